@@ -1,0 +1,50 @@
+"""Exact, fast risk curves for kernel regression in high dimensions."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from krbench._errors import KrbenchError
+
+if _TYPE_CHECKING:
+    from krbench import data, estimators, kernels
+    from krbench._experiment import Experiment
+    from krbench._figures.plot import plot
+    from krbench._figures.report import report
+    from krbench._results.store import load
+    from krbench._runner import forecast, run
+
+__version__ = "0.1.0"
+__all__ = [
+    "Experiment",
+    "KrbenchError",
+    "data",
+    "estimators",
+    "forecast",
+    "kernels",
+    "load",
+    "plot",
+    "report",
+    "run",
+]
+
+# Torch and seaborn take seconds to import, so each name is imported on first use.
+_HOMES = {
+    "Experiment": "_experiment",
+    "forecast": "_runner",
+    "load": "_results.store",
+    "plot": "_figures.plot",
+    "report": "_figures.report",
+    "run": "_runner",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(_import_module(f"krbench.{_HOMES[name]}"), name)
+    if name in __all__:
+        return _import_module(f"krbench.{name}")
+    raise AttributeError(f"module 'krbench' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

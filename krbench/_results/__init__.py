@@ -1,0 +1,1 @@
+"""Stored results. Nothing here imports a component, so old results always open."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+# Two test processes, each with a full set of threads, would fight over the cores.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+_DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
+_REAL_DATA = Path(os.environ.pop("KRBENCH_DATA", _DEFAULT_DATA)).resolve()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """A folder with mnist/ and the YearPredictionMSD extract. Tests skip without it."""
+    if not (_REAL_DATA / "as-found").is_dir():
+        pytest.skip("needs the real data sets")
+    return _REAL_DATA
