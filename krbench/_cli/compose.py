@@ -1,0 +1,76 @@
+"""Hydra's composition of the YAML files, with its errors turned into messages."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import hydra
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from krbench._cli.groups import GROUPS, bundled_dir, check_option, options
+from krbench._cli.overrides import quote
+from krbench._errors import KrbenchError, bad_value, suggest
+
+# Each launcher, and the extra that installs it.
+_LAUNCHERS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
+
+
+@contextmanager
+def hydra_session() -> Iterator[None]:
+    with hydra.initialize_config_dir(str(bundled_dir()), job_name="krbench", version_base="1.3"):
+        yield
+
+
+@contextmanager
+def as_mistakes() -> Iterator[None]:
+    """Whatever Hydra, OmegaConf or the YAML parser refuses is a mistake in the settings."""
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        # The first lines give the cause. The rest lists search paths and internal types.
+        lines = f"{error}\n{error.__cause__ or ''}".split("Config search path")[0].splitlines()
+        kept = [line.strip() for line in lines if line.strip() and "_type=" not in line]
+        raise KrbenchError(" ".join(kept)) from None
+
+
+def compose(overrides: Sequence[str], config_dir: Path | None) -> DictConfig:
+    """Choices of groups and Hydra's own settings, applied to config.yaml. Needs a session."""
+    search = [f"hydra.searchpath=[{quote(f'file://{config_dir}')}]"] if config_dir else []
+    with as_mistakes():
+        try:
+            config = hydra.compose("config", [*search, *overrides], return_hydra_config=True)
+        except MissingConfigException as error:
+            _explain_missing(error.missing_cfg_file or "", config_dir)
+            raise
+        except (ValueError, OSError, RecursionError) as error:  # from a file that is no mapping
+            raise KrbenchError(f"cannot read the YAML for {' '.join(overrides)}: {error}") from None
+    for group in GROUPS:
+        if name := config.hydra.runtime.choices.get(group):
+            check_option(group, name, config_dir)
+    return config
+
+
+def config_loader() -> hydra.core.config_loader.ConfigLoader:
+    return GlobalHydra.instance().config_loader()
+
+
+def _explain_missing(file: str, config_dir: Path | None) -> None:
+    group, _, name = file.rpartition("/")
+    if group in GROUPS:
+        check_option(group, name, config_dir)
+    if group != "hydra/launcher":
+        return
+    extra = _LAUNCHERS.get(name)
+    if extra is None:
+        known = ["basic", *_LAUNCHERS, *options(group, config_dir)]
+        raise bad_value(group, name, f"unknown name. {suggest(name, known)}")
+    raise bad_value(
+        group,
+        name,
+        f"this needs krbench's `{extra}` extra. Run pip install '.[{extra}]' in krbench's "
+        f"folder, or pip install hydra-{extra}-launcher.",
+    )

@@ -1,0 +1,42 @@
+"""Where the YAML files are, and which names each group offers."""
+
+from pathlib import Path
+
+from krbench._errors import KrbenchError, bad_value, suggest
+
+# Each component's group, and the package that holds its registry.
+COMPONENTS = {"data": "data", "kernel": "kernels", "estimator": "estimators"}
+GROUPS = (*COMPONENTS, "experiment")
+
+
+def bundled_dir() -> Path:
+    """A wheel holds the top-level conf/ inside the package."""
+    package = Path(__file__).absolute().parents[1]
+    return package / "_conf" if (package / "_conf").is_dir() else package.parent / "conf"
+
+
+def options(group: str, config_dir: Path | None) -> dict[str, Path]:
+    """The group's files by name: the bundled ones, then the user's."""
+    found: dict[str, Path] = {}
+    for root in filter(None, (bundled_dir(), config_dir)):
+        for file in sorted((root / group).rglob("*.yaml")):
+            found.setdefault(file.relative_to(root / group).as_posix().removesuffix(".yaml"), file)
+    return found
+
+
+def check_option(group: str, name: object, config_dir: Path | None) -> None:
+    files = options(group, config_dir)
+    own = config_dir and config_dir / group / f"{name}.yaml"
+    if str(name) not in files:
+        remedy = f"unknown name. {suggest(name, files)}"
+        if own and own.with_suffix(".yml").exists():
+            remedy = f"rename {own.with_suffix('.yml')} to {own.name}."
+        elif own:
+            remedy += f" A file of your own goes at {own}."
+        raise bad_value(group, name, remedy)
+    # Hydra would take the bundled file without a word.
+    if own and own.exists() and own.read_bytes() != files[str(name)].read_bytes():
+        raise KrbenchError(
+            f"{own} has the name of a bundled {group}. "
+            f"Rename it to my_{own.name} and write {group}=my_{own.stem}."
+        )

@@ -1,0 +1,144 @@
+"""KEY=VALUE in Hydra's grammar, extended so that any path or column name can be typed as it is."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from os.path import expanduser, lexists
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override as Parsed
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from krbench._cli.arguments import VERBS
+from krbench._errors import KrbenchError, bad_value, suggest
+
+_OVERRIDE = re.compile(r"(\+{0,2})([\w./@-]+)=(.*)", re.DOTALL)
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_TOKEN = re.compile(rf"(?:^|(?<=[\[{{(,:]))\s*(?:{_QUOTED})|\\.|.", re.DOTALL)
+_SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval)\s*\(.*\)")
+_FOLDER_KEYS = ("out", "data_dir")
+_COLUMN_KEYS = ("data.target", "data.drop", "data.sheet")
+_LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", "data.drop")
+
+
+@dataclass(frozen=True)
+class Override:
+    key: str
+    # For each value of a sweep, or for the only one: its spelling, and what it means.
+    values: list[tuple[str, Any]]
+    adds: bool = False  # written +KEY=VALUE, so the key need not exist
+
+    def spelled(self, text: str) -> str:
+        return f"{'+' * self.adds}{self.key}={text}"
+
+
+def split_override(word: str) -> tuple[str, str, str]:
+    """The plus signs, the key and the value's text."""
+    if match := _OVERRIDE.fullmatch(word):
+        return match[1], match[2], match[3]
+    if word.startswith("~"):
+        raise KrbenchError(f"{word}: a key cannot be deleted. Give it a value, as in KEY=null.")
+    raise KrbenchError(
+        f"{shlex.quote(word)}: neither KEY=VALUE nor a verb. {suggest(word, VERBS)} "
+        "Put quotes round a setting that holds spaces, as in 'n=[10, 20]'."
+    )
+
+
+def parse_override(word: str, *, multirun: bool, options: list[str]) -> Override:
+    """`options` are the names that glob() chooses from."""
+    plus, key, text = split_override(word)
+    if not _is_path(key) and _SWEEP_FUNCTION.fullmatch(text) and len(_items(text)) == 1:
+        texts = _expand(key, text, options)
+    else:
+        texts = _items(text)
+    if texts != [text] and _is_whole(key, text, multirun):
+        texts = [text]
+    if texts != [text] and not multirun:
+        as_list = shlex.quote(f"{key}=[{','.join(texts)}]")
+        lead = f"write {as_list} for a list, or " if key in _LIST_KEYS else ""
+        raise bad_value(key, text, f"{lead}add -m to run one job for each value.")
+    return Override(key, [(text, _value(key, text)) for text in texts], adds=bool(plus))
+
+
+def for_hydra(word: str) -> str:
+    """One of Hydra's own settings, quoted if Hydra would not read it as a single value."""
+    plus, key, text = split_override(word)
+    parsed = _parse(text)
+    return word if parsed and not parsed.is_sweep_override() else f"{plus}{key}={quote(text)}"
+
+
+def quote(text: str) -> str:
+    """Text as Hydra must be given it, to take it letter for letter."""
+    escaped = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    return QuotedString(escaped, Quote.single).with_quotes()
+
+
+def _is_path(key: str) -> bool:
+    return key in _FOLDER_KEYS or key.endswith("path")
+
+
+def _is_whole(key: str, text: str, multirun: bool) -> bool:
+    """Whether the commas belong to a name, and do not separate the values of a sweep."""
+    if _is_path(key):
+        return key in _FOLDER_KEYS or not multirun or lexists(expanduser(text))  # noqa: PTH111
+    return key in _COLUMN_KEYS and key not in _LIST_KEYS and not multirun
+
+
+def _items(text: str) -> list[str]:
+    """Split at the commas that stand outside brackets and quotes."""
+    items, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        depth += (token in "[{(") - (token in ")}]")
+        if token == "," and depth == 0:
+            items.append("")
+        else:
+            items[-1] += token
+    return [item.strip() for item in items] if len(items) > 1 and text != "," else [text]
+
+
+def _expand(key: str, text: str, options: list[str]) -> list[str]:
+    parsed = _parse(text)
+    texts: list[str] = []
+    if parsed is None or not parsed.is_sweep_override():
+        return [text]
+    if text.startswith("glob"):
+        texts = parsed.value().filter(options)  # type: ignore[union-attr]
+    elif parsed.is_discrete_sweep() and getattr(parsed.value(), "step", 1) != 0:
+        texts = list(parsed.sweep_string_iterator())
+    if not texts:
+        raise bad_value(key, text, "this gives no list of values. Write A,B,C or range(4).")
+    return texts
+
+
+def _value(key: str, text: str) -> Any:
+    parsed = _parse(text)
+    if parsed and re.fullmatch(_QUOTED, text, re.DOTALL):
+        return parsed.value()
+    if _is_path(key):
+        return None if text == "null" else text
+    if text.startswith("[") and text.endswith("]") and _is_balanced(text[1:-1]):
+        inside = text[1:-1].strip()
+        return [_value(key, item) for item in _items(inside)] if inside else []
+    if key in _COLUMN_KEYS and not re.fullmatch(r"0|-?[1-9]\d*|null", text):
+        return text  # a column may be called 1.50, 1e4, true or max(x)
+    # What Hydra cannot read is text. The component that gets it knows what to ask for instead.
+    return parsed.value() if parsed and not parsed.is_sweep_override() else text
+
+
+def _is_balanced(text: str) -> bool:
+    """False for the inside of `[a] b [c]`, which is a name and not a list."""
+    depth = 0
+    for token in _TOKEN.findall(text):
+        depth += (token == "[") - (token == "]")
+        if depth < 0:
+            return False
+    return depth == 0
+
+
+def _parse(text: str) -> Parsed | None:
+    try:
+        return OverridesParser.create().parse_overrides([f"key={text}"])[0]
+    except HydraException:
+        return None

@@ -1,0 +1,104 @@
+"""Run a job or a sweep, and end it with one table, one figure and one summary."""
+
+import io
+import shlex
+import sys
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from krbench._cli.compose import hydra_session
+from krbench._cli.expand import Sweep
+from krbench._cli.job import Failure
+from krbench._cli.launch import launch
+from krbench._errors import KrbenchError
+
+if TYPE_CHECKING:
+    from krbench._results.record import Record
+
+
+@dataclass(frozen=True)
+class Outcome:
+    records: "list[Record]"  # in the order of the jobs, each trial once
+    failures: list[Failure]
+    jobs: int
+    out: Path
+
+
+def run_overrides(
+    overrides: Sequence[str],
+    *,
+    multirun: bool = True,
+    config_dir: Path | None = None,
+    measure: bool = True,
+) -> Outcome:
+    """Run and store every job, with the launcher that the overrides choose.
+
+    A command that cannot be understood raises KrbenchError before anything runs. A job that fails
+    does not stop the others. No CSV or figure is written.
+    """
+    sweep = Sweep(config_dir and config_dir.absolute(), measure)
+    with hydra_session():
+        sweep.expand(overrides, multirun=multirun)
+        out = _out(sweep)
+        results = launch(sweep, out)
+    failures = [result for result in results if isinstance(result, Failure)]
+    records = {
+        (record.experiment, record.trial): record
+        for result in results
+        if not isinstance(result, Failure)
+        for record in result
+    }
+    return Outcome(list(records.values()), failures, len(results), out)
+
+
+def finish(outcome: Outcome) -> int:
+    """Write and print what a command leaves, and return its exit status."""
+    try:
+        if outcome.records:
+            _write(outcome.records, outcome.out)
+    finally:
+        if outcome.failures:
+            sys.stdout.flush()
+            print(describe_failures(outcome), file=sys.stderr)
+    return 1 if outcome.failures else 0
+
+
+def describe_failures(outcome: Outcome) -> str:
+    if outcome.jobs == 1:
+        return f"error: {outcome.failures[0].cause}"
+    by_cause: dict[str, list[str]] = {}
+    for failure in outcome.failures:
+        by_cause.setdefault(failure.cause, []).append(shlex.join(failure.overrides))
+    lines = [f"error: {len(outcome.failures)} of {outcome.jobs} jobs failed."]
+    for cause, jobs in by_cause.items():
+        lines += [*(f"  {job}" for job in jobs), textwrap.indent(cause, "    ")]
+    return "\n".join([*lines, "Finished trials are kept: the same command runs only the rest."])
+
+
+def _out(sweep: Sweep) -> Path:
+    from krbench._results.files import as_path
+
+    first, *others = (job.options["out"] for job in sweep.jobs)
+    if not first or any(other != first for other in others):
+        raise KrbenchError("out: give one folder for the whole command, as in out=runs.")
+    return as_path("out", first)
+
+
+def _write(records: "list[Record]", out: Path) -> None:
+    from krbench._figures.plot import plot
+    from krbench._figures.summary import summary
+    from krbench._results.export import write_csv
+    from krbench._results.files import write_whole
+    from krbench._results.store import table
+
+    rows = table(records)
+    write_csv(rows, out / "results.csv")
+    print(summary(records))
+    print(f"Table:  {out / 'results.csv'}")
+    image = io.BytesIO()
+    plot(rows).savefig(image, format="png")
+    write_whole(out / "risk.png", image.getvalue())
+    print(f"Figure: {out / 'risk.png'}")

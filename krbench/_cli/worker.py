@@ -1,0 +1,74 @@
+"""What a launcher's worker does, and the mailbox through which it gets a job and answers.
+
+A launcher that loses one worker raises and returns nothing, not even what the others finished.
+The mailbox can be read however the launch ends.
+"""
+
+import io
+import os
+import pickle
+from contextlib import redirect_stderr
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig
+
+from krbench._cli.job import Job, Result, run_job
+from krbench._results.files import write_whole
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    """For each job's number: the "job", then "started", what it "printed" and its "result"."""
+
+    folder: Path  # private to one command
+
+    def put(self, kind: str, number: int, content: object) -> None:
+        write_whole(self.file(kind, number), pickle.dumps(content), "out")
+
+    def get(self, kind: str, number: int) -> Any:
+        file = self.file(kind, number)
+        return pickle.loads(file.read_bytes()) if file.exists() else None
+
+    def file(self, kind: str, number: int) -> Path:
+        return self.folder / f"{number}.{kind}.pkl"
+
+
+@dataclass(frozen=True)
+class Share:
+    """One worker's part of this machine."""
+
+    threads: int
+    memory: int  # bytes
+
+
+def work(mailbox: Mailbox, share: Share | None, config: DictConfig) -> None:
+    """Run job number `config.job`. On Slurm `share` is None, as the allocation sets the limits."""
+    mailbox.put("started", config.job, True)
+    job: Job = mailbox.get("job", config.job)
+    # joblib keeps its workers from one launch to the next.
+    os.chdir(job.import_dirs[0])
+    # Several workers' progress bars would overwrite each other, so the command prints for them.
+    with redirect_stderr(io.StringIO()) as printed:
+        result = _run_within(job, share)
+    mailbox.put("printed", config.job, printed.getvalue())
+    mailbox.put("result", config.job, result)
+
+
+def _run_within(job: Job, share: Share | None) -> Result:
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    import krbench._runner  # noqa: F401  (loads the libraries whose threads are limited)
+
+    if share is None:
+        threads = min(int(os.environ["SLURM_CPUS_ON_NODE"]), torch.get_num_threads())
+    else:
+        threads = share.threads
+        # The limit that the memory check reads, in MiB. Without it each worker counts on the
+        # whole machine.
+        os.environ["SLURM_MEM_PER_NODE"] = str(max(1, share.memory // 2**20))
+    torch.set_num_threads(threads)
+    with threadpool_limits(threads):
+        return run_job(job)
