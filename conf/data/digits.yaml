@@ -1,0 +1,6 @@
+name: digits
+classes: all # or a list such as [3,7]
+scale: none # none, standard or range
+center: true # subtract the training pool's mean from x and y
+shuffle: true # false keeps the rows' order
+noise: 0.0 # deviation of noise added to the labels

@@ -1,0 +1,18 @@
+name: file
+path: null # required: CSV or other text, Parquet, xlsx, npz, npy, mat or LIBSVM
+test_path: null # null holds out a fixed random fifth
+target: "y" # a column's name or position, or a list of them
+drop: [] # columns to leave out
+missing: refuse # or drop, to leave out rows with missing values
+classes: auto # all takes any target as class labels; a list keeps those labels
+scale: standard # none, standard or range
+center: true # subtract the training pool's mean from x and y
+shuffle: true # false keeps the rows' order
+noise: 0.0 # deviation of noise added to the labels
+# Needed only where a file is ambiguous.
+header: auto # true or false
+skip_rows: auto # lines above the table
+delimiter: auto # comma, semicolon, tab, space or pipe
+decimal: auto # point or comma
+encoding: auto
+sheet: auto # the name of an xlsx sheet

@@ -1,0 +1,13 @@
+"""Data sets. Each class holds settings only; nothing is read until a run opens it."""
+
+from krbench.data._base import Data as _Data
+from krbench.data._images import MNIST, Digits, FashionMNIST
+from krbench.data._own import Arrays, File
+from krbench.data._synthetic import Synthetic
+from krbench.data._yearmsd import YearMSD
+
+__all__ = ["MNIST", "Arrays", "Digits", "FashionMNIST", "File", "Synthetic", "YearMSD"]
+
+_REGISTRY: dict[str, type[_Data]] = {
+    data.name: data for data in (Synthetic, YearMSD, MNIST, FashionMNIST, Digits, File)
+}
