@@ -6,6 +6,7 @@ from pathlib import Path
 
 import hydra
 import yaml
+from hydra.core.config_loader import ConfigLoader
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig
@@ -54,7 +55,7 @@ def compose(overrides: Sequence[str], config_dir: Path | None) -> DictConfig:
     return config
 
 
-def config_loader() -> hydra.core.config_loader.ConfigLoader:
+def config_loader() -> ConfigLoader:
     return GlobalHydra.instance().config_loader()
 
 

@@ -1,5 +1,6 @@
 """The text of --help, read from the YAML files so that it needs no heavy import."""
 
+import itertools
 import re
 import textwrap
 from pathlib import Path
@@ -33,27 +34,34 @@ _YAML_LINE = re.compile(r"^(\w+): +(.+?)(?: +# (.*))?$", re.MULTILINE)
 
 
 def help_text(config_dir: Path | None) -> str:
-    config = (bundled_dir() / "config.yaml").read_text(encoding="utf-8")
-    keys = {_setting(key, value): meaning for key, value, meaning in _YAML_LINE.findall(config)}
+    config = bundled_dir() / "config.yaml"
+    keys = {f"{key}={value}": meaning for key, value, meaning in _keys(config)}
     sections = [_USAGE, _section("keys, with their defaults:", keys)]
     for group in COMPONENTS:
-        files = options(group, config_dir)
-        default = re.findall(rf"- {group}: (\w+)", config)[0]
-        title = f"{group}=NAME (default: {default}), with the keys {group}.KEY:"
-        sections.append(_section(title, {name: _fields(file) for name, file in files.items()}))
+        default = re.findall(rf"- {group}: (\w+)", config.read_text(encoding="utf-8"))[0]
+        title = f"{group}=NAME (default: {default}), each with its own keys {group}.KEY:"
+        sections.append(_section(title, _group_rows(group, config_dir)))
     if recipes := options("experiment", config_dir):
         title = "experiment=NAME, a recipe whose settings you may override:"
         sections.append(_section(title, {"": ", ".join(recipes)}))
     return "\n\n".join([*sections, _LAUNCHERS])
 
 
-def _fields(file: Path) -> str:
+def _group_rows(group: str, config_dir: Path | None) -> dict[str, str]:
+    """Each name with its defaults, then each key that has a comment."""
+    names = {name: _keys(file) for name, file in options(group, config_dir).items()}
+    meanings: dict[str, dict[str, None]] = {}
+    for key, _, meaning in itertools.chain(*names.values()):
+        if meaning:
+            meanings.setdefault(f"{group}.{key}", {})[meaning] = None
+    rows = {name: " ".join(f"{k}={value}" for k, value, _ in keys) for name, keys in names.items()}
+    return rows | {key: " | ".join(texts) for key, texts in meanings.items()}
+
+
+def _keys(file: Path) -> list[tuple[str, str, str]]:
+    """The top-level keys, each with its value and its comment."""
     lines = _YAML_LINE.findall(file.read_text(encoding="utf-8", errors="replace"))
-    return " ".join(_setting(key, value) for key, value, _ in lines if key != "name")
-
-
-def _setting(key: str, value: str) -> str:
-    return f"{key}={value.replace(', ', ',')}"
+    return [(key, value.replace(", ", ","), text) for key, value, text in lines if key != "name"]
 
 
 def _section(title: str, rows: dict[str, str]) -> str:

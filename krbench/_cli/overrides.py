@@ -20,7 +20,7 @@ _TOKEN = re.compile(rf"(?:^|(?<=[\[{{(,:]))\s*(?:{_QUOTED})|\\.|.", re.DOTALL)
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval)\s*\(.*\)")
 _FOLDER_KEYS = ("out", "data_dir")
 _COLUMN_KEYS = ("data.target", "data.drop", "data.sheet")
-_LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", "data.drop")
+_LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", "data.target", "data.drop")
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,21 @@ def split_override(word: str) -> tuple[str, str, str]:
 def parse_override(word: str, *, multirun: bool, options: list[str]) -> Override:
     """`options` are the names that glob() chooses from."""
     plus, key, text = split_override(word)
-    if not _is_path(key) and _SWEEP_FUNCTION.fullmatch(text) and len(_items(text)) == 1:
+    texts = _items(text)
+    if _is_path(key):
+        # Its commas separate a sweep only where one is asked for and no file has the whole name.
+        if key in _FOLDER_KEYS or not multirun or lexists(expanduser(text)):  # noqa: PTH111
+            texts = [text]
+    elif len(texts) == 1 and _SWEEP_FUNCTION.fullmatch(text):
         texts = _expand(key, text, options)
-    else:
-        texts = _items(text)
-    if texts != [text] and _is_whole(key, text, multirun):
-        texts = [text]
     if texts != [text] and not multirun:
-        as_list = shlex.quote(f"{key}=[{','.join(texts)}]")
-        lead = f"write {as_list} for a list, or " if key in _LIST_KEYS else ""
-        raise bad_value(key, text, f"{lead}add -m to run one job for each value.")
+        ways = ["add -m to run one job for each value"]
+        if key in _LIST_KEYS:
+            as_list = shlex.quote(f"{key}=[{','.join(texts)}]")
+            ways.append(f"write {as_list} for a list")
+        if key in _COLUMN_KEYS:
+            ways.append(f"write {shlex.quote(f'{key}={quote(text)}')} for one name")
+        raise bad_value(key, text, ", or ".join(ways) + ".")
     return Override(key, [(text, _value(key, text)) for text in texts], adds=bool(plus))
 
 
@@ -72,18 +77,11 @@ def for_hydra(word: str) -> str:
 def quote(text: str) -> str:
     """Text as Hydra must be given it, to take it letter for letter."""
     escaped = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
-    return QuotedString(escaped, Quote.single).with_quotes()
+    return QuotedString(escaped, Quote.double).with_quotes()
 
 
 def _is_path(key: str) -> bool:
     return key in _FOLDER_KEYS or key.endswith("path")
-
-
-def _is_whole(key: str, text: str, multirun: bool) -> bool:
-    """Whether the commas belong to a name, and do not separate the values of a sweep."""
-    if _is_path(key):
-        return key in _FOLDER_KEYS or not multirun or lexists(expanduser(text))  # noqa: PTH111
-    return key in _COLUMN_KEYS and key not in _LIST_KEYS and not multirun
 
 
 def _items(text: str) -> list[str]:
