@@ -1,0 +1,141 @@
+"""Names for curves and data sets: enough to tell them apart, and no more."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+from krbench._results.columns import COMPONENTS, GRID
+
+Settings = dict[str, Any]  # by column, most telling first; None where one does not apply
+Label = dict[str, str]  # by column, the words that name its value
+_Item = TypeVar("_Item")
+
+# These may be worked out from other settings, as `auto` is. Then they say nothing new.
+DERIVED = ("d", "kernel.lengthscale", "estimator.gamma", "n_test", "pilot", "data_digest")
+
+_METRICS = {
+    "test_mse": "test MSE",
+    "train_mse": "training MSE",
+    "bias": "squared bias",
+    "test_error": "share misclassified",
+    "loo_mse": "leave-one-out MSE",
+    "gcv_mse": "GCV",
+    "dof": "degrees of freedom",
+    "variance_bound": "variance bound V₁",
+    "forecast_mse": "forecast test MSE",
+    "forecast_bias": "forecast squared bias",
+    "noise_gain": "noise gain",
+    "linearization_error": "linearization error",
+    "forecast_variance": "forecast variance",
+}
+
+
+def metric_name(metric: str, units: str = "") -> str:
+    squared = metric.endswith(("_mse", "bias", "variance"))
+    return _METRICS.get(metric, metric) + (f" ({units})" if units and squared else "")
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def shown(value: object, digits: int = 4) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        whole = value.is_integer() and abs(value) < 1e9
+        return str(int(value)) if whole else f"{value:.{digits}g}"
+    return printable(str(value))
+
+
+def shown_apart(values: Iterable[object]) -> dict[object, str]:
+    """Each value with as few digits as tell them all apart."""
+    unique = set(values)
+    for digits in range(3, 18):
+        texts = {value: shown(value, digits) for value in unique}
+        if len(set(texts.values())) == len(unique):
+            break
+    return texts
+
+
+def span(values: Iterable[Any]) -> str:
+    least, *rest = sorted(set(values))
+    return shown(least) + (f" to {shown(rest[-1])}" if rest else "")
+
+
+def counted(counts: Iterable[int], noun: str) -> str:
+    text = span(counts)
+    return f"{text} {noun}{'' if text == '1' else 's'}"
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def _owner(settings: Settings, key: str) -> object:
+    """The component that a setting belongs to: `scale` of one kernel is not that of another."""
+    return settings.get(key.partition(".")[0]) if "." in key else None
+
+
+def _short_name(key: str, keys: Sequence[str]) -> str:
+    name = key.rpartition(".")[2]
+    clashes = sum(other.rpartition(".")[2] == name for other in keys if other != "d") > 1
+    return key if clashes else name
+
+
+def labels(all_settings: Sequence[Settings], always: Iterable[str]) -> list[Label]:
+    """Name the keys in `always`, those the user varied, and any still needed to tell two apart."""
+    keys, always = list(all_settings[0]), set(always)
+    result: list[Label] = [{} for _ in all_settings]
+    alike = [list(zip(all_settings, result, strict=True))]  # in every key so far
+    for key in keys:
+        taken = defaultdict(set)
+        for settings in all_settings:
+            if settings[key] is not None:
+                taken[_owner(settings, key)].add(settings[key])
+        texts = shown_apart(settings[key] for settings in all_settings)
+        prefix = "" if key in COMPONENTS else f"{_short_name(key, keys)}="
+        splits = [grouped(group, lambda pair: pair[0][key]) for group in alike]  # noqa: B023
+        for split in splits:
+            for settings, label in (pair for group in split for pair in group):
+                varied = key not in DERIVED and len(taken[_owner(settings, key)]) > 1
+                if settings[key] is not None and (len(split) > 1 or varied or key in always):
+                    label[key] = prefix + texts[settings[key]]
+        alike = [group for split in splits for group in split]
+    return result
+
+
+def curve_labels(all_settings: Sequence[Settings]) -> list[Label]:
+    decays = any(settings.get("ridge_decay") for settings in all_settings)
+    result = labels(all_settings, [*COMPONENTS, *(GRID if decays else ("n", "ridge"))])
+    for settings, label in zip(all_settings, result, strict=True):
+        if settings.get("estimator") == "interpolant" and settings.get("ridge") == 0:
+            del label["ridge"]
+    return result
+
+
+def data_titles(all_settings: Sequence[Settings]) -> list[str]:
+    """Data sets by name, file and settings, and by digest where those are the same."""
+    short = [
+        {
+            key: PurePath(str(value)).name if value and key.endswith("path") else value
+            for key, value in settings.items()
+        }
+        for settings in all_settings
+    ]
+    named = labels(short, [key for key in short[0] if key not in DERIVED])
+    return [joined(label) for label in named]
+
+
+def common(all_labels: Sequence[Label]) -> Label:
+    first, *rest = all_labels
+    return {key: text for key, text in first.items() if all(text == o.get(key) for o in rest)}
+
+
+def joined(label: Label, without: Iterable[str] = ()) -> str:
+    skipped = set(without)
+    return ", ".join(text for key, text in label.items() if key not in skipped)

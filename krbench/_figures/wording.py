@@ -1,0 +1,29 @@
+"""The words around a figure's panels."""
+
+from collections.abc import Iterable
+
+from krbench._figures.curves import Curve, DataSet
+from krbench._figures.labels import Label, joined, span
+
+_DECOMPOSITIONS = {
+    "noise": "over label noise (decomposition=noise)",
+    "resample": "over disjoint training sets, with noise in the bias (decomposition=resample)",
+}
+
+
+def axis_name(x: str) -> str:
+    return {"n": "training rows n", "d": "features d", "data.d": "features d"}.get(x, x)
+
+
+def heading(data: DataSet, shared: Label) -> str:
+    """The data set, and what all the curves below the heading have in common."""
+    sizes = data.sizes()
+    d = f" (d = {span(sizes)})" if len(sizes) == 1 and "data.d" not in shared else ""
+    return data.title + d + (f": {joined(shared)}" if shared else "")
+
+
+def decomposition_note(curves: Iterable[Curve], metrics: Iterable[str]) -> str:
+    used = {curve.settings.get("decomposition") for curve in curves}
+    meanings = [meaning for name, meaning in _DECOMPOSITIONS.items() if name in used]
+    split = any(metric.endswith(("bias", "variance")) for metric in metrics)
+    return f"Bias and variance are {', or '.join(meanings)}." if meanings and split else ""
