@@ -1,0 +1,2 @@
+# Kernel ridge regression
+name: krr

@@ -1,0 +1,3 @@
+# Ridge regression on random Fourier features
+name: rff
+features: 500

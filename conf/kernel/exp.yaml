@@ -1,0 +1,3 @@
+# exp(scale·t), with t = ⟨x, x′⟩/d
+name: exp
+scale: 1.0

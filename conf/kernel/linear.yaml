@@ -1,0 +1,2 @@
+# t = ⟨x, x′⟩/d
+name: linear

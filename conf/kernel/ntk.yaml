@@ -1,0 +1,3 @@
+# The tangent kernel of a wide ReLU network
+name: ntk
+depth: 1 # hidden layers

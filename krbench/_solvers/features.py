@@ -1,0 +1,102 @@
+"""Fits in feature space, from one QR factor that is carried from each size to the next.
+
+K is never formed, which would square the condition number, and rows pass through in blocks.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import torch
+from torch import Tensor
+
+from krbench._solvers.matrices import blocks, stream_rows
+from krbench._solvers.panels import allocate
+from krbench._solvers.prefix import WELL_CONDITIONED
+from krbench._solvers.problem import Cell, Features, Fit, Problem
+from krbench._solvers.rank import cutoff
+from krbench._solvers.spectral import Spectrum, spectral_fits
+
+
+def qr_rows(columns: int) -> int:
+    """Rows to absorb at once: few enough for the cache, but several times the factor's own."""
+    return max(2**19 // columns, 8 * columns)
+
+
+def feature_fits(features: Features, problem: Problem, cells: tuple[Cell, ...]) -> Iterator[Fit]:
+    columns = features.count + problem.targets.shape[1]
+    factor, done = problem.x.new_empty(0, columns), 0  # R in [Φ, y] = QR
+    for n, group in groupby(cells, key=lambda cell: cell.n):
+        x, targets = problem.x[done:n], problem.targets[done:n]
+        for rows in blocks(n - done, qr_rows(columns)):
+            factor = _absorb(factor, features, x[rows], targets[rows])
+        done = n
+        shifts = [cell.shift for cell in group]
+        spectrum = _spectrum(features, problem, factor, n, min(shifts))
+        yield from spectral_fits(spectrum, problem, shifts, "features")
+
+
+def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> Tensor:
+    columns = factor.shape[1]
+    stack = allocate(x, columns, len(factor) + len(x)).T  # by columns, as LAPACK wants it
+    stack[: len(factor)] = factor
+    fresh = stack[len(factor) :]
+    for rows in blocks(len(x), max(256, 2**19 // columns)):
+        fresh[rows, : features.count] = features(x[rows])
+    fresh[:, features.count :] = targets
+    if len(stack) <= features.count:
+        return stack  # Q = I serves while there are no more rows than features
+    torch.geqrf(stack, out=(stack, stack.new_empty(0)))
+    return stack[:columns].triu()
+
+
+def _spectrum(
+    features: Features, problem: Problem, factor: Tensor, n: int, least_shift: float
+) -> Spectrum:
+    count = features.count
+    core = features.mix(factor[:count, :count])  # K = Q core diag(signs) coreᵀ Qᵀ
+    values, vectors = _decompose(features, core, least_shift)
+    projected = factor[:count, count:]
+    coordinates = vectors.T @ projected
+    outside = factor[count:, count:].square().sum(0)
+    if len(values) < len(core):
+        outside += (projected - vectors @ coordinates).square().sum(0)
+    to_basis = features.signed(vectors.T @ core).T
+
+    def mapped(x: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        for rows in blocks(len(x), stream_rows(count)):
+            yield rows, features.mix(features(x[rows]))
+
+    def basis_blocks() -> Iterator[tuple[slice, Tensor]]:
+        if len(values) == n and n <= count:
+            yield slice(0, n), vectors
+            return
+        # KU = U diag(values). A column whose eigenvalue is rounding error has no weight in a fit.
+        nonzero = values.abs() > cutoff(1, values.abs().max().item())
+        to_rows = to_basis * torch.where(nonzero, 1 / values, 0)
+        for rows, z in mapped(problem.x[:n]):
+            yield rows, z @ to_rows
+
+    return Spectrum(
+        n,
+        values,
+        coordinates,
+        outside,
+        test_blocks=lambda: mapped(problem.x_test),
+        to_basis=to_basis,
+        basis_blocks=basis_blocks,
+        truncated=features.truncated,
+    )
+
+
+def _decompose(features: Features, core: Tensor, least_shift: float) -> tuple[Tensor, Tensor]:
+    """The eigenvalues and eigenvectors of core·diag(signs)·coreᵀ."""
+    if least_shift > WELL_CONDITIONED * core.square().sum().item():
+        # The shift hides what squaring loses, and this is three times faster than an SVD.
+        return torch.linalg.eigh(features.signed(core) @ core.T)
+    left, singular_values, right = torch.linalg.svd(core, full_matrices=False)
+    if features.signs is None:
+        return singular_values.square(), left
+    # Graded from large to small, this matrix keeps the digits of its small eigenvalues.
+    scaled = singular_values[:, None] * right
+    values, rotation = torch.linalg.eigh(features.signed(scaled) @ scaled.T)
+    return values, left @ rotation

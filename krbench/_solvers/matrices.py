@@ -1,0 +1,68 @@
+"""Kernel matrices, evaluated in cache-sized blocks and shared between factorisations."""
+
+from collections.abc import Iterator
+
+from torch import Tensor
+
+from krbench._solvers.panels import Lower, allocate, panel_width
+from krbench._solvers.problem import KernelFunction, Problem
+
+_CACHE_ELEMENTS = 2**19
+_STREAM_ELEMENTS = 2**23
+
+
+def stream_rows(columns: int) -> int:
+    """How many rows of a matrix with this many columns to hold at once."""
+    return max(512, _STREAM_ELEMENTS // columns)
+
+
+def blocks(total: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, total)) for start in range(0, total, size))
+
+
+def fill(out: Tensor, kernel: KernelFunction, x1: Tensor, x2: Tensor) -> Tensor:
+    """Write k(x1, x2) into `out`, without temporaries of its size."""
+    most = _CACHE_ELEMENTS if out.is_cpu else 16 * _STREAM_ELEMENTS
+    for columns in blocks(len(x2), 1024):
+        for rows in blocks(len(x1), most // (columns.stop - columns.start)):
+            out[rows, columns] = kernel(x1[rows], x2[columns])
+    return out
+
+
+class Matrices:
+    """K and k(X, X_test) on the first n rows. With `keep`, each is evaluated only once."""
+
+    def __init__(self, kernel: KernelFunction, problem: Problem, n: int, keep: bool) -> None:
+        self._kernel, self._x, self._x_test = kernel, problem.x[:n], problem.x_test
+        self._keep = keep
+        self._gram: Lower | None = None
+        self._cross: Tensor | None = None
+
+    def gram(self, n: int, width: int | None = None) -> Lower:
+        """The lower half of K, which the caller may overwrite."""
+        if not self._keep:
+            return self._evaluate(n, width or panel_width(n))
+        kept_width = panel_width(len(self._x))
+        if self._gram is None:
+            self._gram = self._evaluate(len(self._x), kept_width)
+        fits = width is not None and kept_width % width == 0
+        return self._gram.leading(n).copy(width if width and fits else kept_width)
+
+    def _evaluate(self, n: int, width: int) -> Lower:
+        gram = Lower.empty(self._x, n, width)
+        for start, stop, panel in gram:
+            fill(panel, self._kernel, self._x[start:n], self._x[start:stop])
+        return gram
+
+    def cross(self, n: int) -> Iterator[tuple[slice, Tensor]]:
+        """k(X, X_test) for one block of test rows at a time. The caller must not overwrite it."""
+        if self._keep and self._cross is None:
+            self._cross = self._evaluate_cross(self._x, self._x_test)
+        for rows in blocks(len(self._x_test), stream_rows(n)):
+            if self._cross is None:
+                yield rows, self._evaluate_cross(self._x[:n], self._x_test[rows])
+            else:
+                yield rows, self._cross[:n, rows]
+
+    def _evaluate_cross(self, x: Tensor, x_test: Tensor) -> Tensor:
+        return fill(allocate(x, len(x), len(x_test)), self._kernel, x, x_test)

@@ -1,0 +1,95 @@
+"""Carry out a plan. What a fast route cannot vouch for is planned again."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from krbench._device import free_bytes
+from krbench._errors import KrbenchError
+from krbench._memory import gigabytes
+from krbench._solvers.band import band_fits
+from krbench._solvers.features import feature_fits
+from krbench._solvers.matrices import Matrices
+from krbench._solvers.plan import Method, Step, kept_bytes, matrix_flops, plan
+from krbench._solvers.prefix import prefix_fits
+from krbench._solvers.problem import Cell, Fit, Problem, Shape, System
+from krbench._solvers.spectral import eigen_fits
+
+_ON_KERNEL_MATRICES = {"cholesky": prefix_fits, "band": band_fits, "eigen": eigen_fits}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: list[Step]
+    largest: int  # the most rows in any kernel matrix
+    keep: bool  # whether the steps share their kernel matrices
+    flops: float
+    bytes: float
+
+
+def schedule(
+    system: System,
+    cells: Collection[Cell],
+    shape: Shape,
+    memory: float,
+    declined: Collection[tuple[Method, Cell]] = (),
+) -> Schedule:
+    """The steps for these cells, whose shifts already hold the implicit ridge."""
+    steps = plan(system, cells, shape, memory, declined)
+    sizes = [step.n for step in steps if step.method != "features"]
+    largest = max(sizes, default=0)
+    need = max(step.bytes for step in steps)
+    keep = len(sizes) > 1 and need + kept_bytes(largest, shape) <= memory / 2
+    evaluation = sum(matrix_flops(n, shape) for n in ([largest] if keep else sizes))
+    flops = evaluation + sum(step.flops for step in steps)
+    return Schedule(steps, largest, keep, flops, need + keep * kept_bytes(largest, shape))
+
+
+def shifted(system: System, cells: Collection[Cell]) -> dict[Cell, list[Cell]]:
+    """Each distinct linear system, with the cells that ask for it."""
+    askers = defaultdict(list)
+    for cell in dict.fromkeys(cells):
+        askers[Cell(cell.n, cell.shift + system.implicit_ridge)].append(cell)
+    return dict(askers)
+
+
+def solve(system: System, problem: Problem, cells: Collection[Cell]) -> Iterator[Fit]:
+    """A fit for each distinct cell, in no promised order."""
+    pending = shifted(system, cells)
+    declined: set[tuple[Method, Cell]] = set()
+    while pending:
+        memory = free_bytes(problem.x.device)
+        planned = schedule(system, pending, problem.shape, memory, declined)
+        _check_memory(planned, memory, declined)
+        matrices = Matrices(system.kernel, problem, planned.largest, planned.keep)
+        for step in planned.steps:
+            for fit in _fits(step, system, problem, matrices):
+                yield from (replace(fit, cell=cell) for cell in pending.pop(fit.cell))
+            if left := {(step.method, cell) for cell in step.cells if cell in pending}:
+                declined |= left
+                break
+        del matrices
+
+
+def _fits(step: Step, system: System, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
+    if step.method == "features":
+        assert system.features is not None
+        return feature_fits(system.features, problem, step.cells)
+    return _ON_KERNEL_MATRICES[step.method](system, problem, matrices, step.cells)
+
+
+def _check_memory(planned: Schedule, memory: float, declined: set[tuple[Method, Cell]]) -> None:
+    """The run was checked before it began, but a singular matrix shows itself only later."""
+    if planned.bytes <= memory:
+        return
+    n = max(planned.steps, key=lambda step: step.bytes).n
+    cause = "the solve"
+    if doubtful := [cell.n for method, cell in declined if method == "cholesky"]:
+        cause = (
+            f"from n = {min(doubtful):,} the matrix is singular, nearly so or indefinite "
+            "(are there duplicate rows?), and its eigendecomposition"
+        )
+    raise KrbenchError(
+        f"n={n}: {cause} needs {gigabytes(planned.bytes)}, but {gigabytes(memory)} is free. "
+        "Use a smaller n, a larger ridge or estimator=nystrom."
+    )

@@ -1,0 +1,92 @@
+"""Regression with the kernel's high-dimensional linearization."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from krbench import _checks
+from krbench._errors import bad_value
+from krbench._notes import Note
+from krbench._solvers.problem import Features, System
+from krbench.estimators._base import Context, Estimator
+from krbench.kernels._bound import BoundKernel
+
+_ERROR_ROWS = 500
+_POOR_ERROR = 0.1
+
+
+class LinearizedFeatures(Features):
+    """K_lin − γI = βXXᵀ/d + U M Uᵀ, with U = [1, ψ, ψ²] for radial kernels and [1] otherwise."""
+
+    def __init__(self, kernel: BoundKernel) -> None:
+        self.terms = terms = kernel.linearization
+        self.d = kernel.source.d
+        middle = [
+            [terms.alpha, terms.slope, terms.curvature / 2],
+            [terms.slope, terms.curvature, 0],
+            [terms.curvature / 2, 0, 0],
+        ]
+        size = 3 if terms.slope or terms.curvature else 1
+        matrix = torch.tensor(middle, dtype=torch.float64, device=kernel.device)
+        values, vectors = torch.linalg.eigh(matrix[:size, :size])
+        self._root = vectors * values.abs().sqrt()
+        self._signs = torch.cat([values.new_full((self.d,), terms.beta), values]).sign()
+        self.semidefinite = bool(self._signs.min() >= 0)
+        self.count, self.row_flops = self.d + size, 150 * self.d
+
+    def __call__(self, x: Tensor) -> Tensor:
+        psi = torch.linalg.vector_norm(x, dim=1).square_() / self.d - self.terms.tau
+        powers = torch.stack([torch.ones_like(psi), psi, psi**2][: len(self._root)], 1)
+        return torch.cat([x * math.sqrt(abs(self.terms.beta) / self.d), powers @ self._root], 1)
+
+    @property
+    def signs(self) -> Tensor | None:
+        return None if self.semidefinite else self._signs
+
+
+@dataclass(frozen=True)
+class Linearized(Estimator):
+    """Ridge regression with K_lin = α11ᵀ + βXXᵀ/d + γI + T in place of K.
+
+    `gamma` is γ, the implicit ridge: "auto" for the kernel's own, or a number in its place.
+    """
+
+    name = "linearized"
+    gamma: float | str = "auto"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.gamma, str):
+            self._check("gamma", _checks.number)
+        elif self.gamma != "auto":
+            raise bad_value("estimator.gamma", self.gamma, "give a number or auto.")
+
+    def _resolve(self, kernel: BoundKernel) -> Self:
+        own = kernel.linearization.gamma
+        # The last bits differ between processors, and the experiment's id must not.
+        return replace(self, gamma=float(f"{own:.12g}")) if self.gamma == "auto" else self
+
+    def _systems(self, context: Context) -> dict[int, System]:
+        features = LinearizedFeatures(context.kernel)
+        return {1: System(features.kernel, features.semidefinite, features, float(self.gamma))}
+
+    def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
+        x, terms = context.inputs(_ERROR_ROWS), context.kernel.linearization
+        exact = context.kernel(x, x)
+        difference = exact - LinearizedFeatures(context.kernel).kernel(x, x)
+        difference.diagonal().sub_(float(self.gamma))
+        gap, size = (torch.linalg.eigvalsh(matrix).abs().max() for matrix in (difference, exact))
+        error = (gap / size).item()
+        columns = {
+            "alpha": terms.alpha,
+            "beta": terms.beta,
+            "gamma": float(self.gamma),
+            "linearization_error": error,
+        }
+        text = (
+            f"The linearization is far from the kernel on this data: ‖K − K_lin‖₂/‖K‖₂ is above "
+            f"{_POOR_ERROR} (see linearization_error). These curves describe K_lin, not K."
+        )
+        return columns, [Note(text, warning=True)] if error > _POOR_ERROR else []

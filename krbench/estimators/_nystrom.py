@@ -1,0 +1,65 @@
+"""Regression on the span of a few training rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from krbench import _checks
+from krbench._solvers.problem import Features, System
+from krbench._solvers.rank import cutoff
+from krbench.estimators._base import Context, Estimator
+from krbench.estimators._exact import exact_system
+
+
+class _NystromFeatures(Features):
+    def __init__(self, context: Context, count: int) -> None:
+        self._context = context
+        self.count, self.row_flops = count, count * (2.5 * context.kernel.source.d + 350)
+
+    @cached_property
+    def _centers(self) -> Tensor:
+        return self._context.inputs(self.count)
+
+    @cached_property
+    def _spectrum(self) -> tuple[Tensor, Tensor]:
+        """The kept eigenvalues of k(C, C), and the map that whitens k(x, C)."""
+        values, vectors = torch.linalg.eigh(self(self._centers))
+        kept = values.abs() > cutoff(self.count, values.abs().max().item())
+        return values[kept], vectors[:, kept] / values[kept].abs().sqrt()
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self._context.kernel(self._centers, x).T
+
+    def mix(self, phi: Tensor) -> Tensor:
+        return phi @ self._spectrum[1]
+
+    @property
+    def signs(self) -> Tensor | None:
+        values = self._spectrum[0]
+        return values.sign() if (values < 0).any() else None
+
+    @property
+    def truncated(self) -> bool:
+        return len(self._spectrum[0]) < self.count
+
+
+@dataclass(frozen=True)
+class Nystrom(Estimator):
+    """Ridge regression with k(X, C) k(C, C)⁺ k(C, X) in place of K.
+
+    The centres C are the first `centers` rows of the training set. Up to that size every row is
+    a centre, and the fit is the exact one.
+    """
+
+    name = "nystrom"
+    centers: int = 500
+
+    def __post_init__(self) -> None:
+        self._check("centers", _checks.integer)
+
+    def _systems(self, context: Context) -> dict[int, System]:
+        features = _NystromFeatures(context, self.centers)
+        reduced = System(features.kernel, context.kernel.semidefinite, features)
+        return {1: exact_system(context.kernel), self.centers + 1: reduced}

@@ -1,0 +1,33 @@
+"""Kernels. Below, r = ‖x − x′‖₂ and t = ⟨x, x′⟩/d."""
+
+from krbench.kernels._base import Kernel as _Kernel
+from krbench.kernels._ntk import NTK
+from krbench.kernels._profiles import Exponential, InnerProduct, Linear, Polynomial, Radial
+from krbench.kernels._stationary import RBF, Laplace, Matern, RationalQuadratic
+from krbench.kernels._wrapped import GPyTorch
+
+__all__ = [
+    "NTK",
+    "RBF",
+    "Exponential",
+    "GPyTorch",
+    "InnerProduct",
+    "Laplace",
+    "Linear",
+    "Matern",
+    "Polynomial",
+    "Radial",
+    "RationalQuadratic",
+]
+
+_REGISTRY: dict[str, type[_Kernel]] = {
+    "rbf": RBF,
+    "laplace": Laplace,
+    "matern": Matern,
+    "rq": RationalQuadratic,
+    "linear": Linear,
+    "poly": Polynomial,
+    "exp": Exponential,
+    "ntk": NTK,
+    "gpytorch": GPyTorch,
+}
