@@ -59,10 +59,10 @@ def _find_one(table: Table, key: str, column: Column) -> list[int]:
                 f"in \"{key}='{column}'\", or the position from the end, {position - table.width}."
             )
             raise bad_value(key, column, remedy)
-        if table.had_index and column >= 0 and not named:
+        if table.renumbered and column >= 0 and not named:
             remedy = (
-                "the file has a saved index, which a position may or may not count. "
-                "Give the column's name, or its position from the end (-1 is the last)."
+                "the file has a saved index or an empty column, which a position may or may not "
+                "count. Give the column's name, or its position from the end (-1 is the last)."
             )
             raise bad_value(key, column, remedy)
         return [position]

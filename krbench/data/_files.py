@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import lzma
 import zipfile
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Generic, TypeVar
@@ -64,20 +64,21 @@ def reading(origin: str, remedy: str | None = None) -> Iterator[None]:
 
 
 class LastParsed(Generic[Parsed]):
-    """Lets a sweep parse once. The key is the files' content, since their dates can lie."""
+    """Lets a sweep parse once. The key is the file's content, since its date can lie."""
 
     def __init__(self) -> None:
         self._entry: tuple[Hashable, Parsed] | None = None
 
-    def get(self, paths: Sequence[Path], how: Hashable, parse: Callable[[], Parsed]) -> Parsed:
-        key = [file_digest(path) for path in paths], how
+    def get(self, path: Path, parse: Callable[..., Parsed], *options: Hashable) -> Parsed:
+        """`parse(path, *options)`, which the caller does not write to."""
+        digest = file_digest(path)
+        key = digest, path.suffix, options
         if self._entry is None or self._entry[0] != key:
             self._entry = None  # free the old one first
-            parsed = parse()
-            if [file_digest(path) for path in paths] != key[0]:
+            parsed = parse(path, *options)
+            if file_digest(path) != digest:
                 raise Unreadable("it changed while it was being read.", "Run again.")
-            self._entry = key, parsed  # type: ignore[assignment]
-        assert self._entry is not None
+            self._entry = key, parsed
         return self._entry[1]
 
 

@@ -137,7 +137,7 @@ class _IdxImages(_Images):
         file = self._locate(data_dir, stem)
         remedy = f"Replace it with {release.mirrors[0]}{stem}-ubyte.gz."
         with reading(str(file), remedy):
-            content = _parsed[stem].get([file], release, lambda: _verified(file, stem, release))
+            content = _parsed[stem].get(file, _verified, stem, release)
         return np.frombuffer(content, np.uint8, offset=16 if "images" in stem else 8)
 
     def _locate(self, data_dir: Path, stem: str) -> Path:

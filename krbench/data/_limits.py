@@ -6,6 +6,7 @@ from krbench._memory import available_bytes, gigabytes
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
 MAX_BYTES = 8 * 10**9  # decompressed, and again as float64
+MAX_LINE_BYTES = 8 * 10**6
 MAX_CLASSES = 1_000
 
 _NEGLIGIBLE_BYTES = 2**24  # not worth asking the system about

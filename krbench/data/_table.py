@@ -24,7 +24,8 @@ class Table:
     # Other names, such as a matrix's for its columns. One that was left out stands for none.
     aliases: dict[str, list[int]] = field(default_factory=dict)
     misfits: dict[str, str] = field(default_factory=dict)  # variables that are no column, and why
-    had_index: bool = False
+    renumbered: bool = False  # a column was left out that others came after
+    sparse: bool = False  # a column that it lacks is zero
     remarks: tuple[str, ...] = ()  # how it was read
     positions: Sequence[int] | None = None  # of these columns, in the table they were taken from
 

@@ -68,7 +68,7 @@ class YearMSD(RealData):
         origin = str(file) if self.path is None else f"data.path={self.path}"
         remedy = f"Replace it with {_URLS[0]}, or read another table with data=file."
         with reading(origin, remedy):
-            rows = _parsed.get([file], file.suffix, lambda: _load(file, folder / _CACHE_NAME))
+            rows = _parsed.get(file, _load, folder / _CACHE_NAME)
 
         complete = len(rows) == _TRAIN_ROWS + _TEST_ROWS
         cut = _TRAIN_ROWS if complete else len(rows) - max(1, len(rows) // 10)
@@ -103,7 +103,7 @@ def _load(file: Path, cache: Path) -> Array:
         if stored.read("key").decode() == key:
             return np.frombuffer(stored.read("rows"), "<f8").reshape(-1, _COLUMNS)
 
-    tables = parse([file], Layout(header="counting"))
+    tables = parse(file, Layout(header="counting"))
     rows = np.concatenate([_year_first(table) for table in tables])
     if len(rows) < 2:
         raise Unreadable("it has one row, and none to test on.")
