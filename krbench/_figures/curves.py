@@ -1,5 +1,6 @@
 """A table as data sets and their curves. Only seeds and trials are ever pooled."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -20,7 +21,7 @@ _PREPROCESSING = ("data.scale", "data.center", "data.shuffle", "data.noise")
 # Each of these is empty in rows that do not depend on it.
 _OPTIONAL = ("decomposition", "resamples", "n_test", "pilot")
 # Routes differ by rounding, which a nearly singular matrix magnifies. Other settings differ more.
-_SAME_CELL = {"rtol": 1e-3, "atol": 1e-16}
+_SAME_CELL: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-16}
 
 
 @dataclass
@@ -144,13 +145,22 @@ def _joined_along(groups: list[_Group], key: str, x: pd.Series) -> list[_Group]:
     later = DERIVED[DERIVED.index(key) + 1 :] if key in DERIVED else DERIVED
     result = []
     for alike in grouped(groups, lambda group: _without(group.settings, key, *later)):
-        steps = {(g.settings.get(key), at) for g in alike for at in x.iloc[g.positions].unique()}
-        one_to_one = len(steps) == len(dict(steps)) == len({at for _, at in steps}) > 1
+        steps = defaultdict(set)
         for group in alike:
-            result.append(
-                _Group(group.settings | {key: None}, group.positions) if one_to_one else group
-            )
+            steps[group.settings[key]].update(x.iloc[group.positions])
+        lone = {value: at.pop() for value, at in steps.items() if len(at) == 1}
+        follows = len(set(lone.values())) == len(lone) > 1
+        for group in alike:
+            change = {key: "varying"} if follows and group.settings[key] in lone else {}
+            result.append(_Group(group.settings | change, group.positions))
     return _merged(result)
+
+
+def _fixed_by_component(table: pd.DataFrame, x: str) -> list[str]:
+    """With the kernel on the axis, its settings go with it, unless they are swept as well."""
+    by = [key for key in identifying(table.columns) if key == x or key.startswith("data")]
+    own = [key for key in settings_among(table.columns) if key.startswith(f"{x}.")]
+    return [key for key in own if table.groupby(by, dropna=False)[key].nunique().max() <= 1]
 
 
 def _disagree(rows: pd.DataFrame, cell: list[str]) -> bool:
@@ -161,7 +171,7 @@ def _disagree(rows: pd.DataFrame, cell: list[str]) -> bool:
     values = rows.groupby(cell)[
         risks or list(rows.select_dtypes("number").columns.difference(cell))
     ]
-    return not np.allclose(values.min(), values.max(), equal_nan=True, **_SAME_CELL)  # type: ignore[arg-type]
+    return not np.allclose(values.min(), values.max(), equal_nan=True, **_SAME_CELL)
 
 
 def _curves(group: _Group, numbers: pd.DataFrame, axes: Sequence[str]) -> list[Curve]:
@@ -200,6 +210,7 @@ def data_sets(table: pd.DataFrame, axes: Sequence[str] = ("n",)) -> list[DataSet
     if any(_names_data_set(x, data) for data in table["data"].unique()):
         remedy = "it changes the data set, and data sets never share an axis. Leave x out."
         raise bad_value("x", x, remedy)
+    table = table.drop(columns=_fixed_by_component(table, x))
     numbers = _numbers(table, axes)
 
     def data_of(group: _Group) -> Settings:

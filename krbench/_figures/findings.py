@@ -23,9 +23,10 @@ def peak(points: pd.DataFrame) -> int | None:
     """
     median, low, high = (points[name].to_numpy() for name in ("median", "low", "high"))
     rise = np.where(points["trials"] >= 3, 1.1, 1.5)
+    rounding = 1e-15 * median.max()  # an exact fit's risk wanders about below this
     for top in 1 + np.argsort(-median[1:-1], kind="stable"):
         feet = [np.argmin(median[:top]), top + 1 + np.argmin(median[top + 1 :])]
-        highest = median[top] >= max(median[top - 1], median[top + 1])
+        highest = median[top] >= max(median[top - 1], median[top + 1], rounding)
         if (
             highest
             and median[top] >= rise[top] * median[feet].max()
@@ -94,7 +95,7 @@ def _ridge_choice(curves: Sequence[Curve], risk: str, name: str) -> dict[str, st
     if contested.empty:
         return {"model": _name(name, risk, False)}
     n = contested[-1]
-    best = int(risks.loc[n].idxmin())
+    best = int(risks.loc[contested].idxmin(axis=1)[n])
     row = {
         "model": _name(name, risk, curves[best].extrapolated(pd.Index([n]))[0]),
         "at n": str(n),

@@ -89,7 +89,7 @@ class Row:
         for text, points in self._marked(curve, medians).items():
             if len(points):
                 x, y = zip(*((steps.index(at), ridges.index(r)) for at, r in points), strict=True)
-                look = {"linestyle": "none", "mew": 0.5} | _MARKS[text]
+                look: dict[str, Any] = {"linestyle": "none", "mew": 0.5} | _MARKS[text]
                 (entries[text],) = axes.plot(x, y, **look)
         if self.x == "n" and steps[0] <= (d := curve.rows["d"].iloc[0]) <= steps[-1]:
             place = np.interp(np.log(d), np.log(steps), range(len(steps)))
@@ -106,7 +106,7 @@ class Row:
 
     def draw(self, part: SubFigure, width: float) -> None:
         panels = list(part.subplots(1, len(self.data.curves), squeeze=False).flat)
-        norm, entries = self._norm(), {}
+        norm, entries = self._norm(), dict[str, Artist]()
         for axes, curve in zip(panels, self.data.curves, strict=True):
             entries |= self._draw_panel(axes, curve, norm)
         bar = part.colorbar(panels[0].collections[0], ax=panels, pad=0.02)

@@ -23,7 +23,7 @@ _OVERLAYS: dict[str, dict[str, Any]] = {
     "bound V₁ × fitted constant": {"linestyle": "-.", "linewidth": 0.9},
 }
 _FORECAST, _EXTRAPOLATED, _BOUND = _OVERLAYS
-_THRESHOLD = {"color": "0.6", "linewidth": 0.9, "zorder": 1}
+_THRESHOLD: dict[str, Any] = {"color": "0.6", "linewidth": 0.9, "zorder": 1}
 
 
 def _packed(bundles: list[list[Curve]], most: int) -> list[list[Curve]]:
@@ -118,7 +118,7 @@ class Row:
         self.width = max(self.columns * style.PANEL_WIDTH, 5.2)
 
     def _look(self, curve: int, overlay: str | None) -> dict[str, Any]:
-        look = {"color": style.COLOURS[self.looks[curve]], "linewidth": 1.3, "markersize": 3.6}
+        look = {"color": style.COLOURS[self.looks[curve]], "linewidth": 1.3, "markersize": 4}
         marker = {"marker": style.MARKERS[self.looks[curve]], "markeredgewidth": 0}
         return look | (marker if overlay is None else _OVERLAYS[overlay])
 
@@ -149,8 +149,7 @@ class Row:
         name, places = self._thresholds()
         if places:
             texts = shown_apart(places)
-            mark = Line2D([], [], marker="|", markersize=10, markeredgewidth=0.9, linestyle="none")
-            mark.set_color(_THRESHOLD["color"])
+            mark = Line2D([], [], marker="|", markersize=10, linestyle="none", **_THRESHOLD)
             entries.append((mark, f"{name} = {', '.join(texts[place] for place in places)}"))
         return [(line, "\n".join(style.wrapped(text, width - 0.8))) for line, text in entries]
 
@@ -208,7 +207,7 @@ class Row:
         if self.named_steps:
             texts = shown_apart(self.steps)
             names = [texts[step] for step in self.steps]
-            slant = {"rotation": 30, "ha": "right"} if len("".join(names)) > 28 else {}
+            slant: Any = {"rotation": 30, "ha": "right"} if len("".join(names)) > 28 else {}
             axes.set_xticks(range(len(names)), names, parse_math=False, **slant)
             axes.set_xlim(-0.5, len(names) - 0.5)
         else:
@@ -218,7 +217,7 @@ class Row:
         for trace in traces:
             self._draw_trace(axes, trace)
         for place in self._thresholds()[1]:
-            axes.axvline(place, **_THRESHOLD)  # type: ignore[arg-type]
+            axes.axvline(place, **_THRESHOLD)
         axes.set_xlabel(axis_name(self.x), parse_math=False)
         axes.set_ylabel(metric_name(metric, self.data.units), parse_math=False)
 

@@ -34,7 +34,8 @@ def _check_table(table: object) -> None:
 
 def _metrics(table: pd.DataFrame, y: object, kind: str) -> list[str]:
     if y is None:
-        return list(FORECASTS) if kind == "curves" else ["test_mse", "forecast_mse"]
+        measured = "test_mse" in table and table["test_mse"].notna().any()
+        return list(FORECASTS) if kind == "curves" else ["test_mse" if measured else "forecast_mse"]
     names = [y] if isinstance(y, str) or not isinstance(y, Sequence) or not y else y
     placing = {*identifying(table.columns), *REPEATS, "forecast_extrapolated"}
     known = [name for name in table.select_dtypes("number") if name not in placing]

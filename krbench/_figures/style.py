@@ -26,7 +26,7 @@ COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000"),
     *("#882255", "#999933", "#332288", "#888888", "#117733"),
 )
-MARKERS = "os^DvPX<>*hp"
+MARKERS = "os^DvPX<>dhp"
 GREY = "#555555"
 PANEL_WIDTH, PANEL_HEIGHT, LINE_HEIGHT = 3.2, 2.7, 0.17  # inches
 _CHARACTER_WIDTH = 0.068  # inches, in the small font
@@ -63,6 +63,7 @@ def paper_style() -> Iterator[None]:
 def stacked(width: float, heights: Sequence[float]) -> tuple[Figure, list[SubFigure]]:
     """A figure with one part of each height, from the top down."""
     figure = NotebookFigure(figsize=(width, sum(heights)), layout="constrained")
+    figure.get_layout_engine().set(h_pad=0.07, w_pad=0.07)  # type: ignore[union-attr, call-arg]
     parts = figure.subfigures(len(heights), 1, height_ratios=heights, hspace=0, squeeze=False)
     return figure, list(parts.flat)
 
@@ -140,7 +141,7 @@ def label_log_axis(axis: Axis, values: np.ndarray) -> None:
     """Over a short range, powers of ten alone are too few to read a value from."""
     axis.set_minor_formatter(NullFormatter())
     finite = values[np.isfinite(values)]
-    if finite.max() < 50 * finite.min():
+    if finite.max() < 100 * finite.min():
         axis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
         axis.set_major_formatter(FuncFormatter(_plain_tick))
 

@@ -6,8 +6,8 @@ from krbench._figures.curves import Curve, DataSet
 from krbench._figures.labels import Label, joined, span
 
 _DECOMPOSITIONS = {
-    "noise": "over label noise (decomposition=noise)",
-    "resample": "over disjoint training sets, with noise in the bias (decomposition=resample)",
+    "noise": "over the label noise (decomposition=noise)",
+    "resample": "over disjoint training sets (decomposition=resample)",
 }
 
 

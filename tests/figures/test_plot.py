@@ -1,0 +1,232 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+
+import krbench as kb
+from krbench._figures import plot as plotting
+from krbench._figures.style import scale_for
+from krbench._results.store import table
+from results.made_up import SIZES, record, sweep, trials
+
+FORECAST = {
+    "forecast_mse": lambda rows: 2 * rows.test_mse,
+    "forecast_bias": lambda rows: 2 * rows.bias,
+    "forecast_variance": lambda rows: 2 * rows.variance,
+    "forecast_extrapolated": lambda rows: rows.n > 100,
+    "pilot": 100,
+}
+
+
+def lines(axes, style="-"):
+    """The curves with that line style. The n = d mark has no label."""
+    return [
+        line
+        for line in axes.lines
+        if line.get_linestyle() == style and "_child" not in line.get_label()
+    ]
+
+
+def legend(figure, row=0):
+    return [text.get_text() for text in figure.subfigs[row].legends[0].get_texts()]
+
+
+def caption(figure, row=0):
+    return figure.subfigs[row].legends[0].get_title().get_text().replace("\n", " ")
+
+
+def forecast_only(one):
+    measured = ["test_mse", "train_mse", "bias", "variance", "fits", "rank", "route", "n_test"]
+    return replace(one, rows=one.rows.drop(columns=measured).assign(status="forecast"))
+
+
+def test_the_default_figure_shows_medians_and_quartiles():
+    rows = table(trials(5, units="years²"))
+    figure = kb.plot(rows)
+    assert [axes.get_ylabel() for axes in figure.axes] == [
+        *("test MSE (years²)", "squared bias (years²)", "variance (years²)")
+    ]
+    for axes, metric in zip(figure.axes, ["test_mse", "bias", "variance"], strict=True):
+        assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
+        assert list(axes.lines[-1].get_xdata()) == [50, 50]
+        for line, band, ridge in zip(lines(axes), axes.collections, [0, 1e-3], strict=True):
+            values = rows[rows.ridge == ridge].pivot(index="n", columns="trial", values=metric)
+            np.testing.assert_array_equal(line.get_xydata().T, [SIZES, np.median(values, axis=1)])
+            edges = np.quantile(values, [0.25, 0.75], axis=1)
+            assert set(band.get_paths()[0].vertices[:, 1]) == set(edges.flat)
+    assert legend(figure) == ["ridge=0", "ridge=0.001", "n = d = 50"]
+    assert "25% to 75% quantiles of 5 trials" in caption(figure)
+    assert "decomposition=noise" in caption(figure)
+    assert figure.subfigs[0].get_suptitle() == "synthetic (d = 50): rbf, krr"
+
+
+def test_the_band_can_be_chosen_or_left_out():
+    assert "10% to 90%" in caption(kb.plot(sweep({}), y="bias", band=(0.1, 0.9)))
+    assert not kb.plot(sweep({}), y="bias", band=None).axes[0].collections
+
+
+def test_each_data_set_has_its_own_axes_and_only_panels_with_values():
+    undecomposed = {"bias": np.nan, "variance": np.nan}
+    real = trials(settings={"data": "mnist", "decomposition": "none"}, columns=undecomposed)
+    figure = kb.plot(table(real + trials()))
+    assert [len(part.axes) for part in figure.subfigs] == [1, 3]
+    assert "decomposition" not in caption(figure, 0)
+
+
+def test_a_curve_keeps_its_colour_between_data_sets():
+    figure = kb.plot(sweep({"data": "mnist"}, {"ridge": [1e-3]}), y="bias")
+    assert lines(figure.axes[0])[1].get_color() == lines(figure.axes[1])[0].get_color()
+
+
+@given(st.lists(st.floats(-1e30, 1e30), min_size=1), st.lists(st.floats(-1e30, 1e30)))
+def test_a_log_axis_is_never_chosen_for_zeros_or_negatives(medians, edges):
+    assert scale_for(medians, edges)[0] != "log" or min(medians + edges) > 0
+
+
+def test_negative_bias_and_zero_variance_stay_in_view():
+    odd = {"bias": lambda rows: rows.bias.mask(rows.n == 50, -30.0), "variance": 0.0}
+    _, bias, variance = kb.plot(sweep({}, columns=odd)).axes
+    assert bias.get_yscale() == "symlog" and bias.get_ylim()[0] < -30
+    assert variance.get_ylim()[0] < 0 < variance.get_ylim()[1]
+
+
+def test_twelve_curves_differ_and_their_legend_covers_no_data():
+    figure = kb.plot(sweep(*({"kernel": f"a_long_kernel_name_{i}"} for i in range(6))))
+    drawn = lines(figure.axes[0])
+    assert len({line.get_color() for line in drawn}) == 12
+    assert len({line.get_marker() for line in drawn}) == 12
+    FigureCanvasAgg(figure).draw()
+    box = figure.subfigs[0].legends[0].get_window_extent()
+    assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
+    assert not any(box.overlaps(axes.get_tightbbox()) for axes in figure.axes)
+
+
+def test_more_curves_go_on_more_rows_up_to_a_stated_limit(monkeypatch, capsys):
+    rows = sweep(*({"kernel.degree": degree} for degree in range(8)), count=1)
+    assert [len(lines(axes)) for axes in kb.plot(rows, y="bias").axes] == [8, 8]
+    monkeypatch.setattr(plotting, "_MOST_ROWS", 1)
+    assert "first 1 of 2 rows" in caption(kb.plot(rows, y="bias"))
+    assert "first 1 of 2 rows" in capsys.readouterr().err
+
+
+def test_forecasts_are_dashed_then_dotted_in_their_curves_colour():
+    ahead = trials(columns=FORECAST, verb="forecast")
+    for axes in kb.plot(table(trials() + [forecast_only(one) for one in ahead])).axes:
+        assert len(lines(axes)) == 2
+        for solid, dashed, dotted in zip(*(lines(axes, s) for s in ("-", "--", ":")), strict=True):
+            assert solid.get_color() == dashed.get_color() == dotted.get_color()
+            np.testing.assert_array_equal(dashed.get_ydata(), 2 * solid.get_ydata()[:6])
+            assert list(dotted.get_xdata()) == [100, 200, 400]
+
+
+def test_a_table_of_forecasts_alone_plots():
+    rows = table(forecast_only(one) for one in trials(columns=FORECAST))
+    figure = kb.plot(rows)
+    assert [(len(lines(axes)), len(lines(axes, "--"))) for axes in figure.axes] == [(0, 2)] * 3
+    assert kb.plot(rows, kind="heatmap").axes[-1].get_ylabel() == "forecast test MSE"
+
+
+def test_the_bound_is_scaled_by_a_constant_that_the_legend_states():
+    figure = kb.plot(sweep({}, columns={"variance_bound": lambda rows: 4 * rows.variance}))
+    assert not lines(figure.axes[0], "-.")
+    for measured, bound in zip(lines(figure.axes[2]), lines(figure.axes[2], "-."), strict=True):
+        np.testing.assert_array_equal(bound.get_ydata(), measured.get_ydata())
+    assert legend(figure)[0] == "ridge=0 (V₁ × 0.25)"
+
+
+def test_the_ridge_on_the_axis_keeps_zero_and_says_which_sizes_are_shown():
+    rows = sweep({"ridge": [0.0, 1e-5, 1e-3], "n": list(range(10, 260, 10))}, count=1)
+    figure = kb.plot(rows, x="ridge", y="test_mse")
+    (axes,) = figure.axes
+    assert axes.get_xscale() == "symlog" and axes.get_xlim()[0] < 0
+    assert "6 of 25 values of n" in caption(figure) and legend(figure)[-1] == "n=250"
+    np.testing.assert_array_equal(
+        lines(axes)[-1].get_xydata(), rows[rows.n == 250][["ridge", "test_mse"]]
+    )
+
+
+def test_a_setting_on_the_axis_leaves_out_experiments_without_it():
+    cell = {"n": [50], "ridge": [0.0]}
+    rows = sweep(cell, *(cell | {"estimator": "rff", "estimator.features": s} for s in (80, 20)))
+    figure = kb.plot(rows, x="estimator.features", y="bias")
+    assert [list(line.get_xdata()) for line in lines(figure.axes[0])] == [[20, 80]]
+    assert "without estimator.features" in caption(figure) and "features = n = 50" in legend(figure)
+
+
+def test_a_heat_map_holds_the_medians_on_one_colour_scale():
+    rows = table(trials() + trials(settings={"kernel": "poly"}, height=10))
+    poly, rbf, _ = kb.plot(rows, kind="heatmap", y="variance").axes
+    for axes in (poly, rbf):
+        cells = rows[rows.kernel == axes.get_title()]
+        expected = cells.pivot_table(
+            index="ridge", columns="n", values="variance", aggfunc="median"
+        )
+        np.testing.assert_array_equal(axes.collections[0].get_array(), expected)
+        assert list(axes.lines[0].get_ydata()) == list(expected.to_numpy().argmin(axis=0))
+        assert list(axes.lines[1].get_xdata()) == [SIZES.index(50)] * 2
+    assert poly.collections[0].get_clim() == rbf.collections[0].get_clim()
+
+
+@pytest.mark.parametrize("options", [{}, {"x": "kernel"}, {"kind": "heatmap"}])
+def test_names_stay_text(options):
+    names = ["<script>", "=1+1", "$x_$", "_leading"]
+    rows = sweep(*({"data": "$y_$", "kernel": name, "n": [10]} for name in names), count=1)
+    figure = kb.plot(rows.rename(columns={"bias": "$z_$"}), y="$z_$", **options)
+    figure.draw_without_rendering()  # mathtext would refuse these names
+    texts = [text.get_text() for text in figure.findobj(Text)]
+    for name in (*names, "$y_$", "$z_$"):
+        assert any(text.startswith(name) for text in texts)
+
+
+def test_files_are_saved_and_global_state_is_left_alone(tmp_path):
+    before = mpl.rcParams.copy(), plt.get_fignums()
+    for name, start in [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("new/a.svg", b"<?xml")]:
+        figure = kb.plot(table([record()]).head(1), y="bias", path=tmp_path / name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+    assert b"/Type3" not in (tmp_path / "a.PDF").read_bytes()  # which journals refuse
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert (mpl.rcParams.copy(), plt.get_fignums()) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda rows: "runs", {}, "no DataFrame"),
+        (lambda rows: rows[rows.n < 0], {}, "no rows"),
+        (lambda rows: rows.drop(columns="trial"), {}, "lacks values of trial"),
+        (None, {"y": "varience"}, "Did you mean variance"),
+        (None, {"y": "status"}, "y=status"),
+        (None, {"y": []}, r"y=\[\]"),
+        (lambda rows: rows.assign(bias=np.nan), {"y": "bias"}, "no such value"),
+        (None, {"x": "trial"}, "x=trial"),
+        (None, {"x": "data"}, "never share an axis"),
+        (None, {"x": "ridge", "kind": "heatmap"}, "x=ridge"),
+        (None, {"kind": "heat"}, "heatmap"),
+        (None, {"band": (25, 75)}, "quantiles"),
+        (None, {"path": "risk.jpg"}, r"\.png"),
+    ],
+)
+def test_mistakes_are_explained(change, options, message):
+    with pytest.raises(kb.KrbenchError, match=message):
+        kb.plot((change or pd.DataFrame)(sweep({}, count=1)), **options)
+
+
+def test_results_open_without_the_components_and_print_without_matplotlib():
+    script = """
+import sys
+import krbench._figures.summary, krbench._results.export
+assert "matplotlib" not in sys.modules
+import krbench._figures.report
+heavy = {"torch", "hydra", "krbench.data", "krbench.kernels", "krbench.estimators"}
+assert not heavy & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
