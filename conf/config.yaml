@@ -9,8 +9,8 @@ defaults:
   - override hydra/job_logging: none
 
 n: auto  # training sizes: a number, a list, log:10:2000:25, lin:40:4000:100 or all
-ridge: [0, 1e-5, 1e-3]  # a number, a list or a grid; lam = ridge * n^-ridge_decay
-ridge_decay: 0  # a number or a list
+ridge: [0.0, 1e-5, 1e-3]  # a number, a list or a grid; lam = ridge * n^-ridge_decay
+ridge_decay: 0.0  # a number or a list
 n_test: 2000  # at most this many test rows, or all
 trials: 5  # repeats, each on its own random draw
 seed: 0  # with the trial's number, fixes every random draw

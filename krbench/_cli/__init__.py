@@ -1,5 +1,6 @@
 """The command line: arguments in, an exit status out. Each verb imports only what it needs."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -9,6 +10,8 @@ from krbench._cli.arguments import parse_arguments, split_verb
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not be UTF-8
     try:
         with interrupt.promptly():
             return _dispatch(list(sys.argv[1:] if argv is None else argv))

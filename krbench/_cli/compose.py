@@ -43,16 +43,12 @@ def compose(overrides: Sequence[str], config_dir: Path | None) -> DictConfig:
     search = [f"hydra.searchpath=[{quote(f'file://{config_dir}')}]"] if config_dir else []
     with as_mistakes():
         try:
-            config = hydra.compose("config", [*search, *overrides], return_hydra_config=True)
+            return hydra.compose("config", [*search, *overrides], return_hydra_config=True)
         except MissingConfigException as error:
             _explain_missing(error.missing_cfg_file or "", config_dir)
             raise
         except (ValueError, OSError, RecursionError) as error:  # from a file that is no mapping
             raise KrbenchError(f"cannot read the YAML for {' '.join(overrides)}: {error}") from None
-    for group in GROUPS:
-        if name := config.hydra.runtime.choices.get(group):
-            check_option(group, name, config_dir)
-    return config
 
 
 def config_loader() -> ConfigLoader:

@@ -14,7 +14,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from krbench._cli.compose import as_mistakes, compose
-from krbench._cli.groups import COMPONENTS, GROUPS, check_option, options
+from krbench._cli.groups import COMPONENTS, GROUPS, check_option, options, warn_of_unread_config
 from krbench._cli.job import Job, component_class, field_names, registry
 from krbench._cli.overrides import Override, for_hydra, parse_override, quote, split_override
 from krbench._errors import KrbenchError, bad_value, suggest
@@ -40,6 +40,7 @@ class Sweep:
 
     def expand(self, words: Sequence[str], *, multirun: bool) -> None:
         """Fill `jobs`. An unknown key or name refuses the whole command. Needs a Hydra session."""
+        warn_of_unread_config(self.config_dir)
         by_key = _by_key(words)
         hydra_keys = [key for key in by_key if key.startswith(("hydra.", "hydra/"))]
         for key in by_key.keys() & _HYDRA_FOLDERS:
@@ -88,10 +89,13 @@ class Sweep:
     def _add(self, base: list[str], label: list[str], choices: Sequence[_Choice]) -> None:
         groups = [f"{each.key}={quote(name)}" for each, _, name in choices if each.key in GROUPS]
         composed = self._compose([*base, *groups])
+        for group in COMPONENTS:  # a default, or a recipe's choice, has not been checked yet
+            if name := composed.hydra.runtime.choices.get(group):
+                check_option(group, name, self.config_dir)
         config = copy.deepcopy(OmegaConf.masked_copy(composed, list(_settings_keys(composed))))
         import_dirs = tuple(filter(None, (Path.cwd(), self.config_dir)))
         with as_mistakes(), open_dict(config):
-            if label:
+            if label:  # a recipe
                 self._drop_foreign_keys(config, import_dirs)
             typed = [
                 override.spelled(text)
@@ -118,7 +122,7 @@ class Sweep:
         return True
 
     def _has(self, config: DictConfig, group: str, key: str, import_dirs: tuple[Path, ...]) -> bool:
-        given: Any = OmegaConf.to_container(config[group])
+        given = _plain(config, group)
         component = component_class(group, given, import_dirs)
         keys = field_names(component)
         if key in keys or key in given:
@@ -130,7 +134,7 @@ class Sweep:
     def _drop_foreign_keys(self, config: DictConfig, import_dirs: tuple[Path, ...]) -> None:
         """A recipe's kernel.degree must not break that recipe under kernel=rbf."""
         for group in COMPONENTS:
-            for key in _keys_of_any(group) & config[group].keys():
+            for key in _keys_of_any(group) & _plain(config, group).keys():
                 value = config[group]._get_node(key)
                 del config[group][key]
                 if self._has(config, group, key, import_dirs):
@@ -166,6 +170,12 @@ def _name(text: str, value: Any) -> str:
 
 def _settings_keys(config: DictConfig) -> Iterator[str]:
     return (str(key) for key in config if key != "hydra")
+
+
+def _plain(config: DictConfig, group: str) -> dict[Any, Any]:
+    node = config.get(group)
+    given = OmegaConf.to_container(node) if OmegaConf.is_config(node) else None
+    return given if isinstance(given, dict) else {}
 
 
 def _keys_of_any(group: str) -> set[str]:

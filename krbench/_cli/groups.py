@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from krbench._errors import KrbenchError, bad_value, suggest
+from krbench._notes import log
 
 # Each component's group, and the package that holds its registry.
 COMPONENTS = {"data": "data", "kernel": "kernels", "estimator": "estimators"}
@@ -22,6 +23,12 @@ def options(group: str, config_dir: Path | None) -> dict[str, Path]:
         for file in sorted((root / group).rglob("*.yaml")):
             found.setdefault(file.relative_to(root / group).as_posix().removesuffix(".yaml"), file)
     return found
+
+
+def warn_of_unread_config(config_dir: Path | None) -> None:
+    own = config_dir and config_dir / "config.yaml"
+    if own and own.is_file() and own.read_bytes() != (bundled_dir() / own.name).read_bytes():
+        log.warning(f"{own} is not read. Your own defaults go in a recipe, under experiment/.")
 
 
 def check_option(group: str, name: object, config_dir: Path | None) -> None:

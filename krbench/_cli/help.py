@@ -30,45 +30,56 @@ flags, in any position:
   --version              show the version"""
 _LAUNCHERS = "hydra/launcher=basic (default), joblib, submitit_local or submitit_slurm"
 _WIDTH = 100
+_Row = tuple[str, str]
 _YAML_LINE = re.compile(r"^(\w+): +(.+?)(?: +# (.*))?$", re.MULTILINE)
 
 
 def help_text(config_dir: Path | None) -> str:
-    config = bundled_dir() / "config.yaml"
-    keys = {f"{key}={value}": meaning for key, value, meaning in _keys(config)}
-    sections = [_USAGE, _section("keys, with their defaults:", keys)]
+    config = _read(bundled_dir() / "config.yaml")
+    sections = [_USAGE, _section("keys, with their defaults:", _keys(config))]
     for group in COMPONENTS:
-        default = re.findall(rf"- {group}: (\w+)", config.read_text(encoding="utf-8"))[0]
+        default = re.findall(rf"- {group}: (\w+)", config)[0]
         title = f"{group}=NAME (default: {default}), each with its own keys {group}.KEY:"
         sections.append(_section(title, _group_rows(group, config_dir)))
     if recipes := options("experiment", config_dir):
         title = "experiment=NAME, a recipe whose settings you may override:"
-        sections.append(_section(title, {"": ", ".join(recipes)}))
+        sections.append(_section(title, [(n, _heading(_read(f))) for n, f in recipes.items()]))
     return "\n\n".join([*sections, _LAUNCHERS])
 
 
-def _group_rows(group: str, config_dir: Path | None) -> dict[str, str]:
-    """Each name with its defaults, then each key that has a comment."""
-    names = {name: _keys(file) for name, file in options(group, config_dir).items()}
-    meanings: dict[str, dict[str, None]] = {}
-    for key, _, meaning in itertools.chain(*names.values()):
-        if meaning:
-            meanings.setdefault(f"{group}.{key}", {})[meaning] = None
-    rows = {name: " ".join(f"{k}={value}" for k, value, _ in keys) for name, keys in names.items()}
-    return rows | {key: " | ".join(texts) for key, texts in meanings.items()}
+def _group_rows(group: str, config_dir: Path | None) -> list[_Row]:
+    """Each name, then its keys. Those that were explained above share a line."""
+    rows: list[_Row] = []
+    for name, file in options(group, config_dir).items():
+        text = _read(file)
+        keys = [(f"  {setting}", meaning) for setting, meaning in _keys(text)]
+        new = [row for row in keys if row[1] and row not in rows]
+        others = " ".join(row[0].strip() for row in keys if row not in new)
+        rows += [(name, _heading(text)), *new, *[(f"  {others}", "")] * bool(others)]
+    return rows
 
 
-def _keys(file: Path) -> list[tuple[str, str, str]]:
-    """The top-level keys, each with its value and its comment."""
-    lines = _YAML_LINE.findall(file.read_text(encoding="utf-8", errors="replace"))
-    return [(key, value.replace(", ", ","), text) for key, value, text in lines if key != "name"]
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8", errors="replace")
 
 
-def _section(title: str, rows: dict[str, str]) -> str:
-    width = max(map(len, rows))
+def _heading(text: str) -> str:
+    """The comment that opens a file."""
+    lines = itertools.takewhile(lambda line: line.startswith("#"), text.splitlines())
+    return " ".join(line.lstrip("# ") for line in lines if "@package" not in line)
+
+
+def _keys(text: str) -> list[_Row]:
+    """The top-level settings, each with its comment."""
+    lines = [line for line in _YAML_LINE.findall(text) if line[0] != "name"]
+    return [(f"{key}={value.replace(', ', ',')}", comment) for key, value, comment in lines]
+
+
+def _section(title: str, rows: list[_Row]) -> str:
+    width = max((len(name) for name, text in rows if text), default=0)
     lines = [title]
-    for name, text in rows.items():
-        first = f"  {name:{width}}  " if width else "  "
-        wrapped = textwrap.wrap(text, _WIDTH - len(first), break_on_hyphens=False)
-        lines.append((first + f"\n{'':{len(first)}}".join(wrapped)).rstrip())
+    for name, text in rows:
+        indent = " " * (width + 4 if text else 4)
+        line = f"  {name:{width}}  {text}"
+        lines += textwrap.wrap(line, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
     return "\n".join(lines)

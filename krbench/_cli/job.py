@@ -56,8 +56,9 @@ def build_experiment(job: Job) -> "Experiment":
     settings = dict(job.settings)
     for group in COMPONENTS:
         given = settings[group]
+        component = component_class(group, given, job.import_dirs)
         arguments = {str(key): given[key] for key in given if key not in ("name", "_target_")}
-        settings[group] = component_class(group, given, job.import_dirs)(**arguments)
+        settings[group] = component(**arguments)
     return Experiment(**settings)
 
 

@@ -45,7 +45,7 @@ def launch(sweep: Sweep, out: Path) -> list[Result]:
     if not dry_run:
         check_writable(out)
     if dry_run or name == "BasicLauncher" or settings.get("n_jobs") == 1:
-        return [_run_here(sweep.jobs, number) for number in range(len(sweep.jobs))]
+        return list(_run_here(sweep.jobs))
     kinds = {"JoblibLauncher": _Joblib, "LocalLauncher": _SubmititLocal, "SlurmLauncher": _Slurm}
     if name not in kinds:
         raise bad_value("hydra/launcher", name, "use joblib, submitit_local or submitit_slurm.")
@@ -59,10 +59,13 @@ def launch(sweep: Sweep, out: Path) -> list[Result]:
         _tidy(folder, keep_logs=any(isinstance(result, Failure) for result in results))
 
 
-def _run_here(jobs: list[Job], number: int) -> Result:
-    if len(jobs) > 1:
-        log.info(f"[{number + 1}/{len(jobs)}] {shlex.join(jobs[number].overrides)}")
-    return run_job(jobs[number])
+def _run_here(jobs: list[Job]) -> Iterator[Result]:
+    common = set.intersection(*(set(job.overrides) for job in jobs))
+    for count, job in enumerate(jobs, 1):
+        if len(jobs) > 1:
+            own = [word for word in job.overrides if word not in common]
+            log.info(f"[{count}/{len(jobs)}] {shlex.join(own)}")
+        yield run_job(job)
 
 
 def _tidy(folder: Path, *, keep_logs: bool) -> None:

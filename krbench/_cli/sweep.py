@@ -1,27 +1,27 @@
 """Run a job or a sweep, and end it with one table, one figure and one summary."""
 
-import io
+import itertools
 import shlex
 import sys
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from krbench._cli.compose import hydra_session
 from krbench._cli.expand import Sweep
 from krbench._cli.job import Failure
 from krbench._cli.launch import launch
 from krbench._errors import KrbenchError
-
-if TYPE_CHECKING:
-    from krbench._results.record import Record
+from krbench._results.export import write_csv
+from krbench._results.files import as_path
+from krbench._results.record import Record
+from krbench._results.store import distinct, table
 
 
 @dataclass(frozen=True)
 class Outcome:
-    records: "list[Record]"  # in the order of the jobs, each trial once
+    records: list[Record]  # each trial once
     failures: list[Failure]
     jobs: int
     out: Path
@@ -45,13 +45,8 @@ def run_overrides(
         out = _out(sweep)
         results = launch(sweep, out)
     failures = [result for result in results if isinstance(result, Failure)]
-    records = {
-        (record.experiment, record.trial): record
-        for result in results
-        if not isinstance(result, Failure)
-        for record in result
-    }
-    return Outcome(list(records.values()), failures, len(results), out)
+    finished = [result for result in results if not isinstance(result, Failure)]
+    return Outcome(distinct(itertools.chain(*finished)), failures, len(results), out)
 
 
 def finish(outcome: Outcome) -> int:
@@ -79,26 +74,24 @@ def describe_failures(outcome: Outcome) -> str:
 
 
 def _out(sweep: Sweep) -> Path:
-    from krbench._results.files import as_path
-
     first, *others = (job.options["out"] for job in sweep.jobs)
     if not first or any(other != first for other in others):
         raise KrbenchError("out: give one folder for the whole command, as in out=runs.")
     return as_path("out", first)
 
 
-def _write(records: "list[Record]", out: Path) -> None:
+def _write(records: list[Record], out: Path) -> None:
     from krbench._figures.plot import plot
     from krbench._figures.summary import summary
-    from krbench._results.export import write_csv
-    from krbench._results.files import write_whole
-    from krbench._results.store import table
 
     rows = table(records)
     write_csv(rows, out / "results.csv")
-    print(summary(records))
-    print(f"Table:  {out / 'results.csv'}")
-    image = io.BytesIO()
-    plot(rows).savefig(image, format="png")
-    write_whole(out / "risk.png", image.getvalue())
-    print(f"Figure: {out / 'risk.png'}")
+    print(f"{summary(records)}\n\nTable:   {out / 'results.csv'}")
+    if any(record.spectra is not None for record in records):
+        write_csv(table(records, "spectra"), out / "spectra.csv")
+        print(f"Spectra: {out / 'spectra.csv'}")
+    # Should drawing fail, an earlier command's figure must not stand beside this table.
+    (out / "risk.png").unlink(missing_ok=True)
+    ridge_path = rows["n"].nunique() == 1 and rows["ridge"].nunique() > 1
+    plot(rows, x="ridge" if ridge_path else "n", path=out / "risk.png")
+    print(f"Figure:  {out / 'risk.png'}")
