@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
 
+from krbench._analysis.spectra import check_spectra_memory, spectra_bytes
 from krbench._device import free_bytes, product_rate
 from krbench._errors import bad_value
 from krbench._job import Job
@@ -37,11 +38,16 @@ def _estimate(job: Job, cells_by_fold: list[list[Cell]], free: float) -> Estimat
         for fold in cells_by_fold
         for each in job.estimator._schedules(job.context(0), shape, fold, free - held)
     ]
-    return Estimate(schedules, held + max(each.bytes for each in schedules), free)
+    need = held + max(each.bytes for each in schedules)
+    if job.spectrum:
+        need = max(need, spectra_bytes(job.estimator, job.context(0), job.spectrum))
+    return Estimate(schedules, need, free)
 
 
 def check_memory(job: Job, planned: Estimate) -> None:
     """Refuse a job that cannot fit, and name what would."""
+    if job.spectrum:
+        check_spectra_memory(job.estimator, job.context(0), job.spectrum, planned.free)
     if planned.bytes <= planned.free:
         return
     largest = job.sizes[-1]

@@ -12,6 +12,7 @@ import xxhash
 
 from krbench import _grid
 from krbench import data as data_sets
+from krbench._analysis.bound import check_bound
 from krbench._errors import bad_value
 from krbench._experiment import Experiment
 from krbench._notes import Note
@@ -67,6 +68,8 @@ class Job:
         self.kernel = BoundKernel(experiment.kernel, source, device)
         self.notes = [*source.notes, *self.kernel.check(), *self._decomposition_notes()]
         self.estimator = experiment.estimator._resolve(self.kernel)
+        if "variance_bound" in self.extras:
+            self.notes += check_bound(self.kernel, self.decomposition)
 
     def _test_rows(self) -> int:
         asked, pool = self.experiment.n_test, self.source.test_pool

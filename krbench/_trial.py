@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from krbench import __version__
+from krbench._analysis.bound import variance_bounds
 from krbench._analysis.scores import Score
+from krbench._analysis.spectra import spectra
 from krbench._job import Job
 from krbench._results.record import Record
 from krbench._solvers.problem import Cell, Problem
@@ -26,6 +28,13 @@ def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
     source = job.source
     described, notes = job.estimator._describe(job.context(trial))
     by_cell = _measure(job, trial, on_fit)
+    if "variance_bound" in job.extras:
+        bounds = variance_bounds(
+            job.context(trial), job.cells_by_fold, job.decomposition, described.get("gamma")
+        )
+        for cell, bound in bounds.items():
+            by_cell[cell]["variance_bound"] = bound
+    eigenvalues = spectra(job.estimator, job.context(trial), job.spectrum) if job.spectrum else None
     rows = [
         {**vars(point), "lam": point.lam, **by_cell[point.cell], **described}
         for point in job.points
@@ -42,6 +51,7 @@ def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
         seconds=time.perf_counter() - start,
         versions={**_versions(), "device": str(job.kernel.device)},
         notes=(*job.notes, *notes),
+        spectra=None if eigenvalues is None else _labelled(eigenvalues, job, trial),
     )
 
 

@@ -7,14 +7,22 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from pandas.api.types import is_numeric_dtype
 
 from krbench._checks import choice
 from krbench._errors import KrbenchError, bad_value
-from krbench._figures import heatmap, lines, style
-from krbench._figures.curves import FORECASTS, QUARTILES, DataSet, data_sets, identifying
+from krbench._figures import heatmap, lines, spectra, style
+from krbench._figures.curves import (
+    FORECASTS,
+    QUARTILES,
+    DataSet,
+    data_sets,
+    identifying,
+    names_data_set,
+)
 from krbench._figures.labels import grouped
 from krbench._notes import Note, say
-from krbench._results.columns import NEVER_NULL, REPEATS
+from krbench._results.columns import COMPONENTS, NEVER_NULL, REPEATS
 
 Row = lines.Row | heatmap.Row
 _MOST_ROWS = 16
@@ -30,6 +38,23 @@ def _check_table(table: object) -> None:
     needed = [name for name in NEVER_NULL["risk"] if name != "lam"]
     if lacking := [name for name in needed if name not in table or table[name].isna().any()]:
         raise KrbenchError(f"table: it lacks values of {', '.join(lacking)}. {remedy}")
+
+
+def _axis(table: pd.DataFrame, x: object, kind: str) -> str:
+    keys = [key for key in identifying(table.columns) if (kind, key) != ("heatmap", "ridge")]
+    if x is not None:
+        return choice("x", x, [key for key in keys if table[key].notna().any()])
+    all_data = table["data"].unique()
+    numbers = [
+        key
+        for key in keys
+        if is_numeric_dtype(table[key]) and table[key].notna().all()
+        if not any(names_data_set(key, data) for data in all_data)
+    ]
+    # Counted for one kernel and estimator, since an automatic setting may differ between them.
+    models = [key for key in (*COMPONENTS, "data_digest") if key in table]
+    counts = table.groupby(models, dropna=False)[numbers].nunique().max()
+    return "n" if counts["n"] > 1 or counts.max() == 1 else str(counts.idxmax())
 
 
 def _metrics(table: pd.DataFrame, y: object, kind: str) -> list[str]:
@@ -98,7 +123,7 @@ def draw(rows: Sequence[Row]) -> Figure:
 def plot(
     table: pd.DataFrame,
     *,
-    x: str = "n",
+    x: str | None = None,
     y: str | Sequence[str] | None = None,
     kind: str = "curves",
     band: tuple[float, float] | None = QUARTILES,
@@ -107,19 +132,27 @@ def plot(
     """Draw a table from `run` or `load`, with a row of panels for each data set.
 
     Lines are medians over seeds and trials. Whatever else varies gets a curve of its own.
+    A table of spectra is drawn against the index, and takes only `band` and `path`.
 
     Args:
         x: The horizontal axis: "n", "ridge", "ridge_decay" or a setting such as "kernel.degree".
+            By default n, or the number that varies most where there is only one n.
         y: The metric, or one for each panel. By default test MSE, bias and variance; in a heat
             map, test MSE.
         kind: "curves", or "heatmap" for x against the ridge with the metric as colour.
         band: The two quantiles that the band spans, or None for no band.
         path: A .png, .pdf or .svg file to save the figure in.
     """
+    if isinstance(table, pd.DataFrame) and "eigenvalue" in table:
+        if (x, y, kind) != ("n", None, "curves"):
+            raise KrbenchError("x, y and kind do not apply to a table of spectra. Leave them out.")
+        figure = spectra.draw(table, _band(band))
+        if path is not None:
+            style.save(figure, style.image_path(path))
+        return figure
     _check_table(table)
     choice("kind", kind, ("curves", "heatmap"))
-    axes = [key for key in identifying(table.columns) if table[key].notna().any()]
-    choice("x", x, [key for key in axes if (kind, key) != ("heatmap", "ridge")])
+    x = _axis(table, x, kind)
     target = None if path is None else style.image_path(path)
     metrics = _metrics(table, y, kind)
     rows = rows_of(table, x, metrics, kind, _band(band))
