@@ -27,5 +27,7 @@ dry_run: false  # print the routes, memory and rough time, and write nothing
 
 hydra:
   output_subdir: null
+  sweep:
+    subdir: .
   job:
     chdir: false

@@ -17,6 +17,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
+import joblib
 import psutil
 from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
@@ -33,6 +34,7 @@ from krbench._memory import available_bytes
 from krbench._notes import log
 from krbench._results.files import check_writable
 
+_LEAST_SHARE = 10**9  # bytes; a worker's libraries alone take about half of this
 _KILLED = "Its worker was killed before it finished, perhaps for lack of memory."
 _TIMED_OUT = "It ran out of time. Raise hydra.launcher.timeout_min, or run it again to go on."
 
@@ -123,7 +125,7 @@ class _Launch(ABC):
         overrides = self.sweep.jobs[number].overrides
         if result is None:
             result = self.done.get(number, Failure(overrides, lost))
-        elif isinstance(result, Failure) and "UncompletedJobError" in result.cause:
+        elif isinstance(result, Failure) and "Job not requeued" in result.cause:
             result = Failure(overrides, _TIMED_OUT)  # submitit raises this inside the job
         self.done[number] = result
 
@@ -160,19 +162,19 @@ class _OneMachine(_Launch):
     """Workers split the cores and the memory. A job that its share may have failed runs alone."""
 
     @abstractmethod
-    def workers(self) -> int: ...
+    def most_workers(self) -> int: ...
 
     @abstractmethod
     def run_together(self, batch: list[int], share: Share) -> None:
         """Return when no worker is left running, whether or not each has answered."""
 
     def run(self, batch: list[int]) -> None:
-        import joblib
         import torch
 
         cores = min(torch.get_num_threads(), joblib.cpu_count())
-        workers = min(self.workers(), len(batch))
-        self.run_together(batch, Share(max(1, cores // workers), available_bytes() // workers))
+        memory = available_bytes()
+        workers = min(self.most_workers(), len(batch), max(2, memory // _LEAST_SHARE))
+        self.run_together(batch, Share(workers, max(1, cores // workers), memory // workers))
         # A worker's death can stop the launcher before it reaches the other jobs.
         begun = [number for number in batch if self.mailbox.get("started", number)] or batch
         for number in begun:
@@ -189,17 +191,15 @@ class _OneMachine(_Launch):
 
 
 class _Joblib(_OneMachine):
-    def workers(self) -> int:
-        import joblib
-
+    def most_workers(self) -> int:
         if self.settings.n_jobs == 0:
             raise bad_value("hydra.launcher.n_jobs", 0, "give a count, or -1 for every core.")
         return joblib.effective_n_jobs(self.settings.n_jobs)
 
     def run_together(self, batch: list[int], share: Share) -> None:
         given = self.settings.n_jobs
-        # No idle workers, but at least two: given one, joblib would run the job in this process.
-        self.settings.n_jobs = max(2, min(self.workers(), len(batch)))
+        # At least two, because given one, joblib would run the job in this process.
+        self.settings.n_jobs = max(2, share.workers)
         self.settings.batch_size = "1"
         try:
             with suppress(BrokenExecutor):
@@ -209,9 +209,7 @@ class _Joblib(_OneMachine):
 
 
 class _SubmititLocal(_OneMachine):
-    def workers(self) -> int:
-        import joblib
-
+    def most_workers(self) -> int:
         return max(1, joblib.cpu_count() // (self.settings.cpus_per_task or 1))
 
     def run_together(self, batch: list[int], share: Share) -> None:
@@ -226,7 +224,7 @@ class _SubmititLocal(_OneMachine):
         # This launcher starts all that it is given at once, so it gets one job at a time.
         earlier = set(psutil.Process().children(recursive=True))
         try:
-            with ThreadPool(self.workers()) as pool:
+            with ThreadPool(share.workers) as pool:
                 pool.map(send_one, batch, chunksize=1)
         except KeyboardInterrupt:
             for process in set(psutil.Process().children(recursive=True)) - earlier:
@@ -242,7 +240,7 @@ class _Slurm(_Launch):
         if not (shutil.which("sbatch") and shutil.which("srun")):
             remedy = "there is no sbatch here. Run this on a cluster, or use hydra/launcher=joblib."
             raise bad_value("hydra/launcher", "submitit_slurm", remedy)
-        log.info(f"Submitting {len(batch)} to Slurm. Their logs go to {self.mailbox.folder}")
+        log.info(f"Waiting for Slurm. The logs go to {self.mailbox.folder}")
         try:
             try:
                 self.send(batch, None)

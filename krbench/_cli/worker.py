@@ -7,12 +7,14 @@ The mailbox can be read however the launch ends.
 import io
 import os
 import pickle
+import threading
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig
+from tqdm import tqdm
 
 from krbench._cli.job import Job, Result, run_job
 from krbench._results.files import write_whole
@@ -37,8 +39,9 @@ class Mailbox:
 
 @dataclass(frozen=True)
 class Share:
-    """One worker's part of this machine."""
+    """One worker's part of this machine, when that many workers divide it."""
 
+    workers: int
     threads: int
     memory: int  # bytes
 
@@ -49,6 +52,7 @@ def work(mailbox: Mailbox, share: Share | None, config: DictConfig) -> None:
     job: Job = mailbox.get("job", config.job)
     # joblib keeps its workers from one launch to the next.
     os.chdir(job.import_dirs[0])
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
     # Several workers' progress bars would overwrite each other, so the command prints for them.
     with redirect_stderr(io.StringIO()) as printed:
         result = _run_within(job, share)
