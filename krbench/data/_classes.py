@@ -26,4 +26,8 @@ def labelled_part(x: NDArray[Any], labels: NDArray[Any], classes: Sequence[Label
 def describe(classes: Sequence[Label]) -> str:
     if len(classes) == 2:
         return f"classes {classes[0]} (−1) and {classes[1]} (+1)"
-    return f"{len(classes):,} classes, one-hot"
+    return f"{len(classes):,} one-hot classes ({shown(classes)})"
+
+
+def shown(classes: Sequence[Label]) -> str:
+    return ", ".join(map(str, classes[:20])) + ", ..." * (len(classes) > 20)

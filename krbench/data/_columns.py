@@ -74,7 +74,8 @@ def _find_one(table: Table, key: str, column: Column) -> list[int]:
         raise bad_value(key, column, remedy)
     positions = f"a position from 0 to {table.width - 1} (-1 is the last)"
     if table.names is None:
-        raise bad_value(key, column, f"the columns have no names. Give {positions}.")
+        header = ", or set data.header=true" * (table.lines is not None)
+        raise bad_value(key, column, f"the columns have no names. Give {positions}{header}.")
     names = {plain(name): name for name in [*table.names, *table.aliases]}
     nearest = get_close_matches(plain(str(column)), names, n=1)
     guess = f"Did you mean {names[nearest[0]]}? " if nearest else ""

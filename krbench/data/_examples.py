@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from krbench._errors import KrbenchError, bad_value
 from krbench._notes import Note
 from krbench.data import _classes, _keys
-from krbench.data._columns import listed
+from krbench.data._columns import listed, plain
 from krbench.data._keys import Label
 from krbench.data._limits import MAX_CLASSES
 from krbench.data._pool import Examples, Part
@@ -123,6 +123,8 @@ def _refuse_text(table: Table, origin: str, remedy: str) -> None:
         remedy = "set data.decimal=point or data.decimal=comma"
     else:
         cause = "which is text or otherwise not a real number"
+        if table.lines is not None and row == 0:
+            remedy += ". If the table starts further down, set data.skip_rows"
     raise KrbenchError(
         f"{origin}: {table.place(row, column)} holds {word[:60]!r}, {cause}. "
         f"Correct it, or {remedy}."
@@ -148,7 +150,7 @@ def _choose_classes(
 ) -> Sequence[Label]:
     in_train, in_test = ({_keys.label(y) for y in set(labels[i].tolist())} for i in (0, -1))
     found = sorted(in_train, key=_keys.label_order)
-    shown = ", ".join(map(str, found[:20])) + ", ..." * (len(found) > 20)
+    shown = _classes.shown(found)
     if not isinstance(classes, str):
         if absent := [label for label in classes if label not in in_train]:
             remedy = f"no training row has the label {absent[0]}. Choose from: {shown}."
@@ -166,10 +168,10 @@ def _choose_classes(
         )
     spellings: dict[Label, Label] = {}
     for label in found:
-        other = spellings.setdefault(label.casefold() if isinstance(label, str) else label, label)
+        other = spellings.setdefault(plain(str(label)).rstrip("."), label)
         if other != label:
             raise KrbenchError(
-                f"{origin}: the labels {other} and {label} differ only in letter case. "
+                f"{origin}: the labels {other!a} and {label!a} look like one label. "
                 "Correct one, or list the labels in data.classes if both are meant."
             )
     return found

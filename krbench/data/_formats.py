@@ -13,6 +13,7 @@ from krbench.data._files import LastParsed, check_archive, reading
 from krbench.data._header import Record
 from krbench.data._layout import Layout
 from krbench.data._limits import check_bytes, check_shape
+from krbench.data._numbers import is_number
 from krbench.data._table import Table, from_frame
 from krbench.data._text import read_text
 from krbench.data._tidy import tidy
@@ -69,18 +70,21 @@ def _read_xlsx(path: Path, layout: Layout) -> list[Table]:
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         mark = "," if layout.decimal == "comma" else "."
-        filled = [s for s in book.worksheets if any(any(row) for _, row in _records(s, mark))]
-        sheet = _choose_sheet(filled or book.worksheets[:1], layout.sheet)
+        sheet = _choose_sheet(book.worksheets, layout.sheet)
         table = table_of(_records(sheet, mark), replace(layout, delimiter="sheet"), 0)
     return [replace(table, remarks=(f"read the sheet {sheet.title}", *table.remarks))]
 
 
 def _choose_sheet(sheets: list[Any], wanted: str) -> Any:
-    named = [sheet for sheet in sheets if _columns.plain(sheet.title) == _columns.plain(wanted)]
-    if named or (wanted == "auto" and len(sheets) == 1):
-        return (named or sheets)[0]
+    """The one named, or the only one that holds numbers."""
     names = ", ".join(sheet.title for sheet in sheets)
-    raise bad_value("data.sheet", wanted, f"name one of the sheets that hold something: {names}.")
+    if wanted != "auto":
+        sheets = [s for s in sheets if _columns.plain(s.title) == _columns.plain(wanted)]
+    elif len(sheets) > 1:
+        sheets = [s for s in sheets if any(any(map(is_number, r)) for _, r in _records(s, "."))]
+    if len(sheets) != 1:
+        raise bad_value("data.sheet", wanted, f"name the sheet to read, one of: {names}.")
+    return sheets[0]
 
 
 def _records(sheet: Any, mark: str) -> Iterator[Record]:

@@ -12,6 +12,7 @@ from krbench.data._numbers import MISSING, is_number
 
 Record = tuple[int, list[str]]  # a line's number and its cells
 
+_TOO_MANY_FOR_CHANCE = 8  # random numbers rise this often in a row once in 40,320 times
 _SET_HEADER = "Set data.header=true if it names the columns, or data.header=false if it is data."
 
 
@@ -36,9 +37,9 @@ def find_start(head: Sequence[Record], layout: Layout) -> Start:
         if sum(map(_is_value, cells)) >= max(1, sum(map(_is_word, cells)))
     ]
     if not numeric or width < 2:
+        found = "no rows of numbers" if width > 1 else "only one column"
         raise Unreadable(
-            f"it has {'no column of numbers' if width > 1 else 'only one column'}, "
-            f"read as {layout.delimiter}-separated cells.",
+            f"it has {found}: line {head[-1][0]} reads as [{_shown(rows[-1])}].",
             "Give a table with features and a target, or set data.delimiter.",
         )
 
@@ -55,7 +56,7 @@ def find_start(head: Sequence[Record], layout: Layout) -> Start:
         _refuse_numbers_among_names(line, cells)
     elif _looks_like_numbering(rows[titles : titles + 2], numeric):
         if layout.header != "counting":
-            cause = f"line {line} ({_shown(cells)}) is evenly spaced numbers, as a header may be."
+            cause = f"line {line} ({_shown(cells)}) is a run of rising numbers, as a header may be."
             raise Unreadable(cause, _SET_HEADER)
         named = True
     names = _names(line, cells, width, later) if named else None
@@ -101,27 +102,26 @@ def _uncommented(cells: list[str]) -> list[str]:
     return cells[1:] if cells[0] == "#" else [cells[0].removeprefix("# "), *cells[1:]]
 
 
-def _whole_numbers(cells: Sequence[str]) -> list[int] | None:
-    return [int(cell) for cell in cells] if all(map(str.isdecimal, cells)) else None
-
-
 def _refuse_numbers_among_names(line: int, cells: list[str]) -> None:
     """It could be a row of data with a slip in it, unless the numbers just count."""
-    numbers = _whole_numbers([cell for cell in cells if is_number(cell)])
-    if numbers in ([], [0]) or (numbers and set(np.diff(numbers)) == {1}):
-        return
-    raise Unreadable(f"line {line} ({_shown(cells)}) mixes text and numbers.", _SET_HEADER)
+    numbers = [int(cell) if cell.isdecimal() else np.nan for cell in cells if is_number(cell)]
+    if numbers not in ([], [0]) and set(np.diff(numbers)) != {1}:
+        raise Unreadable(f"line {line} ({_shown(cells)}) mixes text and numbers.", _SET_HEADER)
 
 
 def _looks_like_numbering(first_two: Sequence[list[str]], numeric: list[int]) -> bool:
-    """Such as pandas' 0, 1, 2 or a run of years, above rows of another kind."""
+    """Such as pandas' 0, 1, 2 or a run of wavelengths, above rows of another kind."""
 
-    def evenly_spaced(cells: list[str]) -> bool:
-        numbers = _whole_numbers([cells[j] for j in numeric if j < len(cells) and cells[j]]) or []
+    def rises(cells: list[str]) -> bool:
+        filled = [cells[j].replace(",", ".") for j in numeric if j < len(cells) and cells[j]]
+        if not all(cell.replace(".", "", 1).isdecimal() for cell in filled):
+            return False
+        numbers = list(map(float, filled))
         steps = set(np.diff(numbers))
-        return len(steps) == 1 and min(steps) > 0 and (len(numbers) > 2 or numbers == [0, 1])
+        even = len(steps) == 1 and (len(numbers) > 2 or filled == ["0", "1"])
+        return (even or len(numbers) >= _TOO_MANY_FOR_CHANCE) and min(steps) > 0
 
-    return [evenly_spaced(cells) for cells in first_two] == [True, False]
+    return list(map(rises, first_two)) == [True, False]
 
 
 def _names(line: int, cells: list[str], width: int, later: Sequence[list[str]]) -> list[str]:

@@ -209,7 +209,7 @@ class File(_OwnData):
         for table, origin in zip(tables, origins, strict=True):
             notes += [Note(f"{origin}: {'; '.join(table.remarks)}.")] * bool(table.remarks)
         read = self._examples(list(map(Chosen, features, targets, origins, origins)), notes)
-        return replace(read, notes=(*read.notes, *_counter_warning(features[0])))
+        return replace(read, notes=(*read.notes, *_suspect_features(features[0])))
 
     def _refuse_misfits(self, tables: Sequence[Table], origins: Sequence[str]) -> None:
         dropped = {_columns.plain(str(name)) for name in _keys.columns("data.drop", self.drop)}
@@ -227,10 +227,17 @@ def _mark(key: str, value: object, marks: dict[str, str]) -> str:
     return _checks.choice(key, names.get(str(value), value), ["auto", *marks])
 
 
-def _counter_warning(features: Table) -> list[Note]:
+def _suspect_features(features: Table) -> list[Note]:
+    """Columns that are features only because they are in the file."""
+    suspects = {}
     first = features.values[:, 0]
-    if features.width > 1 and first[0] in (0, 1) and (np.diff(first) == 1).all():
-        name = features.name(0)
-        text = f"Column {name} counts the rows, and is a feature. data.drop=[{name}] leaves it out."
-        return [Note(text, warning=True)]
-    return []
+    if features.width > 1 and len(first) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
+        suspects[f"Column {features.name(0)} counts the rows"] = features.name(0)
+    name, matrix = max(features.aliases.items(), key=lambda item: len(item[1]), default=("", []))
+    if 1 < len(matrix) < features.width:
+        others = [other for other, group in features.aliases.items() if set(group) - set(matrix)]
+        suspects[f"The file has {others[0]} beside the matrix {name}"] = others[0]
+    return [
+        Note(f"{cause}, and it is taken as a feature. data.drop=[{name}] leaves it out.", True)
+        for cause, name in suspects.items()
+    ]

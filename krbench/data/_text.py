@@ -17,8 +17,8 @@ from krbench.data._limits import MAX_LINE_BYTES, Unreadable, check_bytes, check_
 from krbench.data._table import Table
 from krbench.data._variables import read_libsvm
 
-# Legacy code pages cannot be told apart by a few accents in a header, so only one is offered.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+# In order of preference. A few accents in a header cannot tell one legacy code page from another.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 2**14
 _SAMPLE_LINES = 50
 _NOT_ASCII = re.compile(rb"[\x80-\xff]++[^\x80-\xff]")
@@ -76,9 +76,10 @@ def _survey(path: Path) -> _Survey:
 def _encoding(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9, steps=1).best()
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9, steps=1)
+    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if best is None or "\0" in str(best):
-        remedy = f"If it is text, set data.encoding. Otherwise: {_FORMATS}"
+        remedy = f"{_FORMATS} If it is text, set data.encoding."
         raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252.", remedy)
     return codecs.lookup(best.encoding).name
 
