@@ -27,7 +27,8 @@ class BoundKernel:
         self.spec = kernel._resolve(source)
         self.source, self.device = source, device
         self.semidefinite = self.spec._built_in and self.spec._semidefinite
-        module = self.spec._module(source.d).requires_grad_(False)
+        with torch.device("cpu"):  # whatever default the user has set
+            module = self.spec._module(source.d).requires_grad_(False)
         self._module = with_exact_distances(module).to(device)
 
     def __call__(self, x1: Tensor, x2: Tensor) -> Tensor:
@@ -46,7 +47,7 @@ class BoundKernel:
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """The array on the kernel's device, without a copy where that is possible."""
-        return torch.from_numpy(np.require(array, np.float64, "CW")).to(self.device)
+        return torch.from_numpy(np.require(array, np.float64, ["C", "W"])).to(self.device)
 
     @cached_property
     def _probe(self) -> Tensor:
@@ -95,7 +96,8 @@ class BoundKernel:
                 f"kernel={self.spec.name} has no linearization: it is neither h(‖x − x′‖²/d) nor "
                 "h(⟨x, x′⟩/d). Use estimator=krr, without variance_bound."
             )
-        result = linearize(self.spec._profile(self.source.d, form), form, self.source.moments())
+        with torch.device("cpu"):
+            result = linearize(self.spec._profile(self.source.d, form), form, self.source.moments())
         if not result.finite:
             raise KrbenchError(
                 f"kernel={self.spec.name} has no finite linearization on this data "

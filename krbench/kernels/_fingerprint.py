@@ -10,7 +10,7 @@ from torch import Tensor
 
 from krbench._random import generator
 
-_LIBRARIES = ("krbench", "gpytorch", "linear_operator", "torch", "builtins", "abc")
+_LIBRARIES = ("krbench", "gpytorch", "linear_operator", "torch", "builtins")
 
 
 def fingerprint(parts: object, evaluate: Callable[[Tensor, Tensor], Tensor], x: Tensor) -> str:

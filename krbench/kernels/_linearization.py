@@ -41,7 +41,7 @@ def linearize(profile: Callable[[Tensor], Tensor], form: Form, moments: Moments)
 def _derivatives(profile: Callable[[Tensor], Tensor], at: float) -> list[float]:
     """h, h′ and h″ at one point, even where the caller has turned gradients off."""
     with torch.inference_mode(False), torch.enable_grad():
-        t = torch.tensor([at], dtype=torch.float64, device="cpu", requires_grad=True)
+        t = torch.tensor([at], dtype=torch.float64, requires_grad=True)
         orders = [profile(t)]
         for _ in range(2):
             # A constant has no graph. Adding 0·t gives it one.
