@@ -144,7 +144,7 @@ def plot(
         path: A .png, .pdf or .svg file to save the figure in.
     """
     if isinstance(table, pd.DataFrame) and "eigenvalue" in table:
-        if (x, y, kind) != ("n", None, "curves"):
+        if (x, y, kind) != (None, None, "curves"):
             raise KrbenchError("x, y and kind do not apply to a table of spectra. Leave them out.")
         figure = spectra.draw(table, _band(band))
         if path is not None:
