@@ -29,11 +29,12 @@ def table_of(records: Iterator[Record], layout: Layout, expected_rows: int) -> T
         raise Unreadable("it has a header and no rows.", "Check it, or set data.header=false.")
     notation = Notation.of(chain.from_iterable(cells for _, cells in body), layout)
 
-    blocks, numbered, positions, texts = [], [], [], []
+    floats = bytearray()  # grows in place, where joining blocks would hold everything twice
+    numbered, positions, texts = [], [], []
     rows = 0
     for lines, cells in _batches(chain(body, records), start.width, in_sheet):
         values, where, text = notation.parse(cells)
-        blocks.append(values)
+        floats += values.data
         numbered.append(np.array(lines))
         positions.append(where + rows * start.width)
         texts.append(text)
@@ -54,7 +55,7 @@ def table_of(records: Iterator[Record], layout: Layout, expected_rows: int) -> T
         remarks.append("decimal commas")
     if start.titles:
         remarks.append(f"left out what is above line {head[start.titles][0]}, as a title")
-    matrix = np.concatenate(blocks).reshape(rows, start.width)
+    matrix = np.frombuffer(floats).reshape(rows, start.width)
     return tidy(Table(matrix, start.names, words, np.concatenate(numbered), remarks=tuple(remarks)))
 
 

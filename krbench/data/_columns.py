@@ -44,11 +44,6 @@ def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def listed(table: Table, columns: Sequence[int], most: int = 8) -> str:
-    names = [table.name(column) for column in columns]
-    return ", ".join(names if len(names) <= most else [*names[: most - 2], "...", names[-1]])
-
-
 def _find_one(table: Table, key: str, column: Column) -> list[int]:
     named = _named(table, str(column))
     if isinstance(column, int) and -table.width <= column < table.width:
@@ -79,7 +74,7 @@ def _find_one(table: Table, key: str, column: Column) -> list[int]:
     names = {plain(name): name for name in [*table.names, *table.aliases]}
     nearest = get_close_matches(plain(str(column)), names, n=1)
     guess = f"Did you mean {names[nearest[0]]}? " if nearest else ""
-    choices = listed(table, range(table.width), most=30)
+    choices = table.listed(range(table.width), most=30)
     raise bad_value(key, column, f"no such column. {guess}Give {positions}, or one of: {choices}.")
 
 

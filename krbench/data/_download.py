@@ -46,7 +46,7 @@ def _try_mirrors(target: Path, urls: Sequence[str], sha256: str) -> list[str]:
             try:
                 fetch(url, str(partial), None)
             except HTTPError as error:
-                failures.append(f"{url}: HTTP {error.response.status_code}")
+                failures.append(f"{url}: HTTP {getattr(error.response, 'status_code', 'error')}")
             except RequestException as error:
                 failures.append(f"{url}: {type(error).__name__}")
             else:

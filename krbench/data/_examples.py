@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from krbench._errors import KrbenchError, bad_value
 from krbench._notes import Note
 from krbench.data import _classes, _keys
-from krbench.data._columns import listed, plain
+from krbench.data._columns import plain
 from krbench.data._keys import Label
 from krbench.data._limits import MAX_CLASSES
 from krbench.data._pool import Examples, Part
 from krbench.data._table import Table
 
+_SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]+([ \t;|]+[-+\d.,eE]+)+")
 _MARKED_NUMBER = re.compile(r"[-+−]?\d*[.,][\d.,]*\d([eE][-+]?\d+)?")
 
 
@@ -60,7 +61,12 @@ def examples(sets: Sequence[Chosen], classes: str | Sequence[Label], missing: st
     rows = _rows(len(parts[0].x)) + (f" to train and {len(test.x):,} to test" if test else "")
     features = f"{train.features.width:,} feature{'s' * (train.features.width > 1)}"
     if train.features.names is not None:
-        features += f" ({listed(train.features, range(train.features.width))})"
+        features += f" ({train.features.listed(range(train.features.width))})"
+    notes += [
+        Note(f"{chosen.feature_origin}: {'; '.join(chosen.features.remarks)}.")
+        for chosen in sets
+        if chosen.features.remarks
+    ]
     summary = Note(f"Read {rows}, with {features}; {target}.")
     return Examples(parts[0], test, (summary, *notes), labelled)
 
@@ -117,10 +123,12 @@ def _refuse_text(table: Table, origin: str, remedy: str) -> None:
         (int(words.astype(bool).argmax()), column) for column, words in table.words.items()
     )
     word = table.words[column][row]
-    remedy = remedy.format(listed(table, sorted(table.words), most=30))
+    remedy = remedy.format(table.listed(sorted(table.words), most=30))
     if table.lines is not None and _MARKED_NUMBER.fullmatch(word):
         cause = "whose decimal mark is ambiguous or differs from the other numbers'"
         remedy = "set data.decimal=point or data.decimal=comma"
+    elif table.lines is not None and _SEVERAL_NUMBERS.fullmatch(word):
+        cause, remedy = "which looks like several cells", "set data.delimiter"
     else:
         cause = "which is text or otherwise not a real number"
         if table.lines is not None and row == 0:
@@ -182,7 +190,7 @@ def _first(marked: NDArray[np.bool_]) -> tuple[int, int] | None:
 
 
 def _columns(table: Table) -> str:
-    return f"column{'s' * (table.width > 1)} {listed(table, range(table.width))}"
+    return f"column{'s' * (table.width > 1)} {table.listed(range(table.width))}"
 
 
 def _rows(count: int) -> str:

@@ -86,7 +86,7 @@ def file_digest(path: Path) -> str:
     if path.exists() and not path.is_file():  # a pipe could not be read a second time
         raise Unreadable("it is a folder or a device.", "Give the path of a file.")
     with path.open("rb") as raw:
-        return hashlib.file_digest(raw, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(raw, xxhash.xxh3_128).hexdigest()
 
 
 def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:

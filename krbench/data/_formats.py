@@ -59,7 +59,8 @@ def _read_parquet(path: Path, layout: Layout) -> list[Table]:
     remarks: tuple[str, ...] = ("read as Parquet",)
     if index := [str(name) for name in frame.index.names if name is not None]:
         remarks += (f"left out the saved index {', '.join(index)}",)
-    return [tidy(replace(from_frame(frame), remarks=remarks))]
+    table = from_frame(frame)
+    return [tidy(replace(table, remarks=remarks + table.remarks))]
 
 
 def _read_xlsx(path: Path, layout: Layout) -> list[Table]:
@@ -92,7 +93,8 @@ def _records(sheet: Any, mark: str) -> Iterator[Record]:
     sheet.reset_dimensions()  # some programs declare too few rows, which would hide the rest
     for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
         check_shape(number, 1)
-        yield number, [_cell_text(cell, mark) for cell in row]
+        end = max((index + 1 for index, cell in enumerate(row) if cell is not None), default=0)
+        yield number, [_cell_text(cell, mark) for cell in row[:end]]
 
 
 def _cell_text(cell: object, mark: str) -> str:

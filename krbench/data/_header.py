@@ -119,7 +119,7 @@ def _looks_like_numbering(first_two: Sequence[list[str]], numeric: list[int]) ->
         numbers = list(map(float, filled))
         steps = set(np.diff(numbers))
         even = len(steps) == 1 and (len(numbers) > 2 or filled == ["0", "1"])
-        return (even or len(numbers) >= _TOO_MANY_FOR_CHANCE) and min(steps) > 0
+        return (even or len(numbers) >= _TOO_MANY_FOR_CHANCE) and bool(min(steps) > 0)
 
     return list(map(rises, first_two)) == [True, False]
 

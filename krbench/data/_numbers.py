@@ -48,7 +48,10 @@ class Notation:
         if commas > points:
             return cls(",", ".")
         # Semicolons come from the places that write a thousand as 1.000.
-        return cls(".", ".," if commas == points and layout.delimiter == "semicolon" else ",")
+        if commas == points and layout.delimiter == "semicolon":
+            return cls(".", ".,")
+        # 1,5 170,2 split at its commas must not pass for 1, 5 170 and 2.
+        return cls(".", ", " if layout.delimiter == "comma" else ",")
 
     def parse(self, cells: list[str]) -> tuple[Array, NDArray[np.intp], Words]:
         """The values, NaN where there is none; where there is text instead; and that text."""

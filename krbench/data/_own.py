@@ -49,12 +49,12 @@ class _OwnData(RealData):
             raise bad_value("data.drop", self.drop, remedy)
         kept = sorted(set(range(train.width)) - {*dropped, *target})
         features = [train.take(kept)]
-        notes = [Note(f"Left out by data.drop: {_columns.listed(train, dropped)}.")] * bool(dropped)
+        notes = [Note(f"Left out by data.drop: {train.listed(dropped)}.")] * bool(dropped)
         for test, origin in zip(tables[1:], origins[1:], strict=True):
             used = _columns.matching(train, test, [*kept, *target], origin)
             features.append(test.take(used[: len(kept)]))
             if unused := sorted(set(range(test.width)) - set(used)):
-                notes.append(Note(f"{origin}: left out {_columns.listed(test, unused)}."))
+                notes.append(Note(f"{origin}: left out {test.listed(unused)}."))
         return features, notes
 
     def _examples(self, sets: Sequence[Chosen], notes: Sequence[Note]) -> Examples:
@@ -206,8 +206,6 @@ class File(_OwnData):
             table.take(_columns.matching(train, table, target, origin))
             for table, origin in zip(tables, origins, strict=True)
         ]
-        for table, origin in zip(tables, origins, strict=True):
-            notes += [Note(f"{origin}: {'; '.join(table.remarks)}.")] * bool(table.remarks)
         read = self._examples(list(map(Chosen, features, targets, origins, origins)), notes)
         return replace(read, notes=(*read.notes, *_suspect_features(features[0])))
 

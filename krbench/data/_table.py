@@ -13,6 +13,8 @@ from krbench.data._base import Array
 
 Words = NDArray[np.object_]
 
+_NUMERIC = "biuf"  # NumPy's kinds: boolean, signed, unsigned, floating
+
 
 @dataclass(frozen=True)
 class Table:
@@ -43,6 +45,15 @@ class Table:
         where = f"{row} (from 0)" if self.lines is None else f"{row + 1} (line {self.lines[row]})"
         return f"column {self.name(column)}, row {where}"
 
+    def listed(self, columns: Sequence[int], most: int = 8) -> str:
+        names = [self.name(column) for column in columns]
+        return ", ".join(names if len(names) <= most else [*names[: most - 2], "...", names[-1]])
+
+    def with_booleans(self, columns: Sequence[int]) -> Self:
+        """The table with a remark that these columns were true and false."""
+        remarks = [f"took true as 1 and false as 0 in {self.listed(columns)}"] * bool(columns)
+        return replace(self, remarks=(*self.remarks, *remarks))
+
     def take(self, columns: Sequence[int]) -> Self:
         if list(columns) == list(range(self.width)):
             return self
@@ -65,30 +76,34 @@ def from_array(array: NDArray[Any]) -> Table:
     if array.dtype.names:
         return from_columns([array[name] for name in array.dtype.names], array.dtype.names)
     matrix = array[:, None] if array.ndim == 1 else array
-    if matrix.dtype.kind not in "biuf":
+    if matrix.dtype.kind not in _NUMERIC:
         return from_columns(list(matrix.T), None)
     return Table(np.ascontiguousarray(matrix, dtype=np.float64))
 
 
 def from_frame(frame: Any) -> Table:
     names = [str(name).strip() for name in frame.columns]
-    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
-        values = frame.to_numpy(dtype=np.float64, na_value=np.nan)
-        return Table(np.ascontiguousarray(values), names)
-    columns = [
-        column.to_numpy(np.float64, na_value=np.nan)
-        if column.dtype.kind in "biuf"
-        else np.where(column.isna(), None, column.to_numpy(object))  # type: ignore[call-overload]
-        for _, column in frame.items()
-    ]
-    return from_columns(columns, names)
+    kinds = [dtype.kind for dtype in frame.dtypes]
+    if set(kinds) <= set(_NUMERIC):
+        table = Table(np.ascontiguousarray(frame.to_numpy(np.float64, na_value=np.nan)), names)
+    else:
+        table = from_columns([_series_cells(series) for _, series in frame.items()], names)
+    return table.with_booleans([column for column, kind in enumerate(kinds) if kind == "b"])
+
+
+def _series_cells(series: Any) -> NDArray[Any]:
+    if series.dtype.kind in _NUMERIC:
+        return series.to_numpy(np.float64, na_value=np.nan)
+    cells = series.to_numpy(object, copy=True)
+    cells[series.isna().to_numpy()] = None
+    return cells
 
 
 def from_columns(columns: Sequence[NDArray[Any]], names: Sequence[str] | None) -> Table:
     values = np.empty((len(columns[0]), len(columns)))
     words = {}
     for position, column in enumerate(columns):
-        if column.dtype.kind in "biuf":
+        if column.dtype.kind in _NUMERIC:
             values[:, position] = column
             continue
         # Dates and durations would turn into integers as objects.

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from krbench.data._columns import listed
 from krbench.data._limits import Unreadable
 from krbench.data._table import Table
 
@@ -25,8 +24,8 @@ def tidy(table: Table) -> Table:
         index.append(filled.pop(0))
     if not empty and not index:
         return table
-    remarks = [f"left out the empty column {listed(table, empty)}"] * bool(empty)
-    remarks += [f"left out column {listed(table, index)}, a saved index"] * bool(index)
+    remarks = [f"left out the empty column {table.listed(empty)}"] * bool(empty)
+    remarks += [f"left out column {table.listed(index)}, a saved index"] * bool(index)
     kept = table.take(filled)
     return replace(
         kept,
@@ -63,5 +62,4 @@ def _read_booleans(table: Table) -> Table:
         for row, word in enumerate(table.words.pop(column)):
             if word is not None:
                 table.values[row, column] = _BOOLEANS[word.lower()]
-    remarks = [f"took true as 1 and false as 0 in {listed(table, columns)}"] * bool(columns)
-    return replace(table, remarks=(*table.remarks, *remarks))
+    return table.with_booleans(columns)

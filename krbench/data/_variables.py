@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from krbench.data._files import check_archive, decompressed
 from krbench.data._layout import Layout
 from krbench.data._limits import Unreadable, check_bytes, check_shape
-from krbench.data._table import Table, from_array
+from krbench.data._table import Table, Words, from_array
 
 # An array, or why the variable cannot be read as one.
 Variable = NDArray[Any] | str
@@ -154,7 +154,7 @@ def _side_by_side(variables: Mapping[str, Variable]) -> Table:
     if len(parts) == 1:
         return replace(parts[largest], aliases=aliases, misfits=misfits)
     names: list[str] = []
-    words = {}
+    words: dict[int, Words] = {}
     for name, part in parts.items():
         start, short = len(names), _short_name(name)
         aliases[name] = list(range(start, start + part.width))

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from data.opening import RAW, all_testing, all_training, opened, refused, said
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from krbench.data import Arrays
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.normal(5, [1, 10, 100], (40, 3)), RNG.normal(2000, 10, 40)
+X_TEST, Y_TEST = RNG.normal(50, 7, (12, 3)), RNG.normal(0, 1, 12)
+
+
+def numbered(rows, **settings):
+    ids = np.arange(rows)
+    return opened(Arrays(ids, ids, scale="none", center=False, **settings))
+
+
+@pytest.mark.parametrize("center", [True, False])
+@pytest.mark.parametrize(
+    ("scale", "divisor"), [("none", 1), ("standard", X.std(axis=0)), ("range", np.ptp(X, axis=0))]
+)
+def test_statistics_come_from_the_whole_training_pool(scale, divisor, center):
+    source = opened(Arrays(X, Y, X_TEST, Y_TEST, scale=scale, center=center, shuffle=False))
+    for rows, x, y in (
+        (source.train(0, 0, 4), X[:4], Y[:4]),
+        (all_testing(source), X_TEST, Y_TEST),
+    ):
+        assert_allclose(rows.x, (x - center * X.mean(axis=0)) / divisor, rtol=1e-12)
+        assert_allclose(rows.y[:, 0], y - center * Y.mean(), atol=1e-11)
+
+
+@pytest.mark.parametrize("shape", [(3000, 50), (5, 50), (50, 3000), (1, 1)])
+def test_moments_are_those_of_the_rows_handed_out(shape):
+    x = np.random.default_rng(1).gamma(2, size=shape)
+    source = opened(Arrays(x, x[:, 0], x + 9, x[:, 0], scale="range", center=shape[0] > 1))
+    rows, d = all_training(source).x, shape[1]
+    eigenvalues = np.linalg.svd(rows, compute_uv=False) ** 2 / len(rows)
+    moments = source.moments()
+    assert_allclose(
+        [moments.tau, moments.q], [eigenvalues.sum() / d, (eigenvalues**2).sum() / d**2]
+    )
+
+
+def test_the_held_out_fifth_is_fixed_and_feeds_no_statistic():
+    source = numbered(100)
+    held_out = set(all_testing(source).x[:, 0])
+    assert len(held_out) == 20
+    assert held_out != set(range(80, 100))
+    assert set(source.test(5, 7, 20).x[:, 0]) == held_out
+    assert set(source.train(5, 7, 80).x[:, 0]) == set(range(100)) - held_out
+    assert set(source.reference(1000)[:, 0]) == set(range(100)) - held_out
+    standardised = all_training(opened(Arrays(np.arange(100), np.arange(100))))
+    assert_allclose([standardised.x.mean(), standardised.y.mean()], 0, atol=1e-13)
+    assert standardised.x.std() == pytest.approx(1, rel=1e-14)
+
+
+def test_each_trial_has_its_own_order_unless_shuffling_is_off():
+    source, ordered = numbered(100), numbered(100, shuffle=False)
+    for draw in (source.train, source.test):
+        assert len({tuple(draw(*key, 8).x[:, 0]) for key in [(0, 0), (0, 1), (1, 0)]}) == 3
+    for rows in (ordered.train(3, 4, 80), ordered.test(3, 4, 20)):
+        assert (np.diff(rows.x[:, 0]) > 0).all()
+        assert_array_equal(rows.x, rows.y)
+
+
+@given(st.integers(20, 200), st.integers(1, 16), st.integers(1, 8))
+def test_folds_are_disjoint_and_grow_by_prefixes(rows, n, most):
+    source = numbered(rows, noise=1)
+    folds = [source.train(0, 1, n, fold) for fold in range(source.disjoint_folds(n, most))]
+    assert len(np.unique([fold.x for fold in folds])) == n * len(folds)
+    for index, fold in enumerate(folds):
+        assert_array_equal(fold.x, fold.f)
+        assert_array_equal(source.train(0, 1, n // 2 + 1, index).y, fold.y[: n // 2 + 1])
+
+
+def test_noise_is_added_to_training_and_test_labels():
+    source = numbered(50_000, noise=3)
+    train, test = (rows.y - rows.f for rows in (source.train(0, 0, 10_000), all_testing(source)))
+    assert_allclose([train.std(), test.std()], 3, rtol=0.04)
+    assert abs(np.corrcoef(train[:, 0], test[:, 0])[0, 1]) < 0.05
+    assert_array_equal(source.test(0, 0, 7).y, all_testing(source).y[:7])
+
+
+@pytest.mark.parametrize("scale", ["standard", "range"])
+def test_a_constant_feature_is_left_unscaled(scale):
+    rounded = np.where(np.arange(40) % 2, 0.3, 0.1 + 0.2)
+    x = np.column_stack([np.full(40, 0.1), rounded, np.zeros(40), X[:, 0] * 1e-30])
+    source = opened(Arrays(x, Y, scale=scale))
+    rows = all_training(source).x
+    assert np.abs(rows[:, :3]).max() < 1e-16
+    assert np.ptp(rows[:, 3]) >= 0.999
+    assert "3 of the 4 features" in said(source)
+
+
+def test_a_large_mean_costs_the_deviation_no_digits():
+    x = 1e12 + np.arange(40.0)
+    assert all_training(opened(Arrays(x, Y, x, Y))).x.std() == pytest.approx(1, rel=1e-13)
+
+
+def test_one_row_can_train_if_another_tests():
+    source = opened(Arrays([1], [1], [3], [4], **RAW))
+    assert (all_training(source).x.item(), all_testing(source).y.item()) == (1, 4)
+    refused(Arrays([1], [1]), "none to test on")
+
+
+def test_statistics_that_overflow_are_refused():
+    refused(Arrays(X * 1e200, Y), "overflows")
+
+
+def test_rows_handed_out_are_copies():
+    x, y = X.copy(), Y.copy()
+    rows = all_training(opened(Arrays(x, y, X_TEST, Y_TEST, **RAW)))
+    x[:], y[:] = 0, 0
+    assert_array_equal(rows.x, X)
+    assert_array_equal(rows.f[:, 0], Y)
