@@ -9,10 +9,9 @@ import pandas as pd
 from krbench._figures.labels import span
 from krbench._results.record import Record
 
-POOR_LINEARIZATION = 0.1
 _STATUSES = {
-    "rank_deficient": "Rank loss: eigenvalues at rounding level were dropped",
-    "indefinite": "Indefinite: the matrix has negative eigenvalues",
+    "rank_deficient": "Rank loss at {where}: eigenvalues at rounding level were dropped.",
+    "indefinite": "An indefinite matrix at {where}: it has negative eigenvalues.",
 }
 _UNREMARKABLE = ("ok", "forecast")
 
@@ -23,18 +22,12 @@ class Caution:
     experiments: Sequence[str] = ()
 
 
-def _from_rows(rows: pd.DataFrame) -> Iterable[str]:
+def status_warnings(rows: pd.DataFrame) -> Iterable[str]:
     for status in sorted(set(rows.get("status", ())).difference(_UNREMARKABLE)):
         hit = rows[rows["status"] == status]
-        where = f"n = {span(hit['n'])} and ridge = {span(hit['ridge'])}"
-        yield f"{_STATUSES.get(status, f'Status {status}')} in rows with {where}."
-    if "linearization_error" in rows:
-        worst = rows["linearization_error"].max()
-        if worst > POOR_LINEARIZATION:
-            yield (
-                f"Poor linearization: ‖K − K_lin‖₂/‖K‖₂ reaches {worst:.2g}, so these curves "
-                "may say little about the true kernel."
-            )
+        where = f"n = {span(hit['n'])}, ridge = {span(hit['ridge'])}"
+        text = _STATUSES.get(status, "Trouble at {where}.").format(where=where)
+        yield f"{text} See the rows with status={status}."
 
 
 def cautions(records: Iterable[Record], table: pd.DataFrame) -> list[Caution]:
@@ -45,6 +38,6 @@ def cautions(records: Iterable[Record], table: pd.DataFrame) -> list[Caution]:
             if note.warning:
                 about[note.text][record.experiment] = None
     for experiment, rows in table.groupby("experiment"):
-        for text in _from_rows(rows):
+        for text in status_warnings(rows):
             about[text][str(experiment)] = None
     return [Caution(text, list(experiments)) for text, experiments in about.items()]

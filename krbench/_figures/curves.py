@@ -18,6 +18,11 @@ FORECASTS = {"test_mse": "forecast_mse", "bias": "forecast_bias", "variance": "f
 
 # Settings of real data that leave the error's units and the task as they are.
 _PREPROCESSING = ("data.scale", "data.center", "data.shuffle", "data.noise")
+# These say where and how a file is read. The digest stands for what came of it.
+_READING = (
+    *("data.path", "data.test_path", "data.header", "data.skip_rows", "data.delimiter"),
+    *("data.decimal", "data.encoding", "data.sheet", "data.missing", "data.drop"),
+)
 # Each of these is empty in rows that do not depend on it.
 _OPTIONAL = ("decomposition", "resamples", "n_test", "pilot")
 # Routes differ by rounding, which a nearly singular matrix magnifies. Other settings differ more.
@@ -59,7 +64,7 @@ class DataSet:
 
     def sizes(self) -> list[float]:
         """The values of d."""
-        return sorted({d for curve in self.curves for d in curve.rows["d"].dropna().unique()})
+        return sorted({d for curve in self.curves for d in curve.rows.reset_index()["d"].unique()})
 
 
 @dataclass
@@ -87,14 +92,14 @@ def in_order(values: Iterable[Any]) -> list[tuple[int, Any]]:
 def identifying(columns: Iterable[Any]) -> list[str]:
     """The columns that fix a cell, each after those that it may follow from."""
     present = list(columns)
-    dotted = settings_among(present)
+    dotted = sorted(settings_among(present), key=lambda key: key in DERIVED)
     data, kernel = ([key for key in dotted if key.startswith(of)] for of in ("data.", "kernel."))
     others = [key for key in dotted if key not in data + kernel]
     keys = ["data", *data, "data_digest", "d", "kernel", *kernel, "estimator", *others]
     return [key for key in (*keys, *_OPTIONAL, *GRID) if key in present]
 
 
-def _names_data_set(key: str, data: object) -> bool:
+def names_data_set(key: str, data: object) -> bool:
     if key in ("data", "data_digest"):
         return True
     about_data = key == "d" or key.startswith("data.")
@@ -145,7 +150,7 @@ def _joined_along(groups: list[_Group], key: str, x: pd.Series) -> list[_Group]:
     later = DERIVED[DERIVED.index(key) + 1 :] if key in DERIVED else DERIVED
     result = []
     for alike in grouped(groups, lambda group: _without(group.settings, key, *later)):
-        steps = defaultdict(set)
+        steps: dict[Any, set[Any]] = defaultdict(set)
         for group in alike:
             steps[group.settings[key]].update(x.iloc[group.positions])
         lone = {value: at.pop() for value, at in steps.items() if len(at) == 1}
@@ -207,7 +212,7 @@ def data_sets(table: pd.DataFrame, axes: Sequence[str] = ("n",)) -> list[DataSet
     units, x = table.attrs.get("units", {}), axes[0]
     table = table.reset_index(drop=True)
     table.attrs = {}
-    if any(_names_data_set(x, data) for data in table["data"].unique()):
+    if any(names_data_set(x, data) for data in table["data"].unique()):
         remedy = "it changes the data set, and data sets never share an axis. Leave x out."
         raise bad_value("x", x, remedy)
     table = table.drop(columns=_fixed_by_component(table, x))
@@ -215,12 +220,10 @@ def data_sets(table: pd.DataFrame, axes: Sequence[str] = ("n",)) -> list[DataSet
 
     def data_of(group: _Group) -> Settings:
         data = group.settings["data"]
-        return {k: v if _names_data_set(k, data) else None for k, v in group.settings.items()}
+        return {k: v if names_data_set(k, data) else None for k, v in group.settings.items()}
 
     def content_of(group: _Group) -> tuple[Any, ...]:
-        # The digest stands for the file, which may be read from several places.
-        paths = [key for key in group.settings if key.endswith("path") and key.startswith("data.")]
-        return _without(data_of(group), *(paths if group.settings.get("data_digest") else ()))
+        return _without(data_of(group), *(_READING if group.settings.get("data_digest") else ()))
 
     by_data = grouped(_groups(table, axes), content_of)
     by_data.sort(key=lambda groups: in_order(data_of(groups[0]).values()))
@@ -230,9 +233,7 @@ def data_sets(table: pd.DataFrame, axes: Sequence[str] = ("n",)) -> list[DataSet
         data = groups[0].settings["data"]
         for group in groups:
             group.settings = {
-                key: value
-                for key, value in group.settings.items()
-                if not _names_data_set(key, data)
+                key: value for key, value in group.settings.items() if not names_data_set(key, data)
             }
         groups, remarks = _regrouped(_merged(groups), numbers[x])
         curves = [curve for group in groups for curve in _curves(group, numbers, axes)]
@@ -253,5 +254,5 @@ def _regrouped(groups: list[_Group], x: pd.Series) -> tuple[list[_Group], list[s
             before = [group.settings for group in groups]
             groups = _joined_along(groups, key, x)
             if key not in ("d", "data.d") and before != [group.settings for group in groups]:
-                remarks.append(f"{key} changes with {x.name}.")
+                remarks.append(f"Here {key} changes with {x.name}.")
     return groups, remarks

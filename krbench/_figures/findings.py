@@ -12,6 +12,7 @@ from krbench._results.record import Record
 
 _RISKS = ("test_mse", "forecast_mse")
 _RIDGE = ("ridge", "ridge_decay")
+_DISTANCE = "linearization error"
 NO_VALUE = "-"
 
 
@@ -104,7 +105,7 @@ def _ridge_choice(curves: Sequence[Curve], risk: str, name: str) -> dict[str, st
     }
     estimates = _medians(curves, "loo_mse").reindex([n]).iloc[0].dropna()
     if risk == "test_mse" and len(estimates) > 1:
-        picked = int(estimates.idxmin())
+        picked = estimates.index[estimates.argmin()]
         row["leave-one-out picks"] = _ridge(curves[picked])
         row["and gets"] = _number(risks.loc[n, picked])
     return row
@@ -120,9 +121,13 @@ def model_table(data: DataSet, seconds: Mapping[str, float]) -> pd.DataFrame:
         choices = [_ridge_choice(curves, r, name) for r in _RISKS if any(c.has(r) for c in curves)]
         experiments = set().union(*(curve.experiments for curve in curves))
         total = _duration(sum(seconds[experiment] for experiment in experiments))
+        errors = _medians(curves, "linearization_error")
+        if not errors.empty:
+            choices[0][_DISTANCE] = f"{np.nanmax(errors):.2g}"
         rows += choices
         times += [NO_VALUE if later else total for later in range(len(choices))]
-    return _frame(rows).assign(time=times)
+    table = _frame(rows)
+    return table[sorted(table, key=lambda name: name == _DISTANCE)].assign(time=times)
 
 
 def seconds_by_experiment(records: Iterable[Record]) -> Mapping[str, float]:

@@ -12,7 +12,10 @@ Label = dict[str, str]  # by column, the words that name its value
 _Item = TypeVar("_Item")
 
 # These may be worked out from other settings, as `auto` is. Then they say nothing new.
-DERIVED = ("d", "kernel.lengthscale", "estimator.gamma", "n_test", "pilot", "data_digest")
+DERIVED = (
+    *("data_digest", "d", "kernel.lengthscale", "kernel.fingerprint", "estimator.gamma"),
+    *("n_test", "pilot"),
+)
 
 _METRICS = {
     "test_mse": "test MSE",
@@ -127,8 +130,10 @@ def data_titles(all_settings: Sequence[Settings]) -> list[str]:
         }
         for settings in all_settings
     ]
-    named = labels(short, [key for key in short[0] if key not in DERIVED])
-    return [joined(label) for label in named]
+    always = ["data", "data.path", "data.target"]
+    if any(settings.get("data.classes") not in (None, "all", "auto") for settings in short):
+        always.append("data.classes")
+    return [joined(label) for label in labels(short, always)]
 
 
 def common(all_labels: Sequence[Label]) -> Label:

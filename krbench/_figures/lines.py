@@ -118,7 +118,7 @@ class Row:
         self.width = max(self.columns * style.PANEL_WIDTH, 5.2)
 
     def _look(self, curve: int, overlay: str | None) -> dict[str, Any]:
-        look = {"color": style.COLOURS[self.looks[curve]], "linewidth": 1.3, "markersize": 4}
+        look = {"color": style.COLOURS[self.looks[curve]], "linewidth": 1.3, "markersize": 4.5}
         marker = {"marker": style.MARKERS[self.looks[curve]], "markeredgewidth": 0}
         return look | (marker if overlay is None else _OVERLAYS[overlay])
 
@@ -190,7 +190,10 @@ class Row:
             look |= {"marker": style.MARKERS[self.looks[trace.curve]], "linestyle": "none"}
             look |= hollow if trace.overlay else {"markersize": 5}
         label = joined(self.data.curves[trace.curve].label)
-        axes.plot(x, points["median"], markevery=-(-len(x) // 30), label=label, **look)
+        # Curves take turns to carry a marker, so that one lying under another still shows.
+        turns = min(len(x) // 5, 4) if len(self.data.curves) > 3 else 1
+        step = 1 if apart else max(turns, -(-len(x) // 30))
+        axes.plot(x, points["median"], markevery=(trace.curve % step, step), label=label, **look)
         if self._banded(trace) and apart:
             axes.vlines(x, points["low"], points["high"], color=look["color"], linewidth=1)
         elif self._banded(trace):

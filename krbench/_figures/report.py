@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from krbench._errors import bad_value
-from krbench._figures import findings, style
+from krbench._figures import findings, spectra, style
 from krbench._figures.cautions import Caution, cautions
 from krbench._figures.command import command
 from krbench._figures.curves import FORECASTS, QUARTILES, data_sets
@@ -83,6 +83,9 @@ def _comparisons(records: Sequence[Record], table: pd.DataFrame) -> Iterator[Sec
             tables=[findings.curve_table(data), findings.model_table(data, seconds)],
             figures=(draw([row]) for row in rows),
         )
+    eigenvalues = store.table(records, "spectra")
+    if not eigenvalues.empty:
+        yield Section("Spectra", figures=[spectra.draw(eigenvalues, QUARTILES)])
 
 
 def _experiment(records: Sequence[Record]) -> dict[str, Any]:

@@ -143,6 +143,7 @@ def label_log_axis(axis: Axis, values: np.ndarray) -> None:
     finite = values[np.isfinite(values)]
     if finite.max() < 100 * finite.min():
         axis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
+    if finite.max() < 100 * finite.min() or 1e-3 <= finite.min() <= finite.max() < 1e5:
         axis.set_major_formatter(FuncFormatter(_plain_tick))
 
 

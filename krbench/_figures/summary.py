@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from krbench._figures import findings
+from krbench._figures.cautions import status_warnings
 from krbench._figures.curves import data_sets
 from krbench._figures.labels import common
 from krbench._figures.wording import heading
@@ -26,13 +27,15 @@ def _lines(table: pd.DataFrame) -> list[str]:
 
 
 def summary(records: Iterable[Record]) -> str:
-    """For each data set: peaks, final risks, best ridges and times."""
+    """For each data set: peaks, final risks, best ridges and times. Then any rank loss."""
     kept = store.distinct(records)
     if not kept:
         return "No trial finished."
     seconds, blocks = findings.seconds_by_experiment(kept), []
-    for data in data_sets(store.table(kept)):
+    table = store.table(kept)
+    for data in data_sets(table):
         title = heading(data, common([curve.label for curve in data.curves]))
         curves, models = findings.curve_table(data), findings.model_table(data, seconds)
         blocks += [[f"{title}. Medians over trials.", *_lines(curves)], _lines(models)]
-    return "\n\n".join("\n".join(block) for block in blocks)
+    blocks.append(list(status_warnings(table)))
+    return "\n\n".join("\n".join(block) for block in blocks if block)

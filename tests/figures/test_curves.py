@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from results.made_up import SIZES, record, sweep, trials
 
 import krbench as kb
 from krbench._figures.curves import data_sets
 from krbench._figures.labels import common, joined
 from krbench._results.export import write_csv
 from krbench._results.store import table
-from results.made_up import SIZES, record, sweep, trials
 
 ONE_RIDGE = {"ridge": [0.0]}
 
@@ -143,6 +143,8 @@ def real(digest, **settings):
         ([real("a"), real("a", classes="[3,7]")], ["mnist", "mnist, classes=[3,7]"]),
         ([real("a", path="p/x"), real("b", path="p/y")], ["mnist, path=x", "mnist, path=y"]),
         ([real("a", path="p/x"), real("a", path="q/x")], ["mnist, path=x"]),
+        ([real("a", header="auto"), real("a", header=True)], ["mnist"]),
+        ([real("a", classes="all")], ["mnist"]),
         ([real("a", scale="range"), real("a", scale="standard")], ["mnist"]),
     ],
 )
@@ -157,7 +159,7 @@ def test_a_setting_that_follows_the_axis_does_not_break_the_curve():
     for x in ("d", "data.d"):
         (data,) = data_sets(sweep(*automatic, *fixed), (x,))
         assert [list(curve.pooled("bias").index) for curve in data.curves] == [[20, 40, 80]] * 2
-        assert data.remarks == [f"kernel.lengthscale changes with {x}."]
+        assert data.remarks == [f"Here kernel.lengthscale changes with {x}."]
 
 
 def test_a_kernel_on_the_axis_takes_its_settings_along():

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
+from results.made_up import SIZES, record, sweep, trials
 
 import krbench as kb
 from krbench._figures import plot as plotting
 from krbench._figures.style import scale_for
 from krbench._results.store import table
-from results.made_up import SIZES, record, sweep, trials
 
 FORECAST = {
     "forecast_mse": lambda rows: 2 * rows.test_mse,
@@ -160,6 +160,21 @@ def test_a_setting_on_the_axis_leaves_out_experiments_without_it():
     figure = kb.plot(rows, x="estimator.features", y="bias")
     assert [list(line.get_xdata()) for line in lines(figure.axes[0])] == [[20, 80]]
     assert "without estimator.features" in caption(figure) and "features = n = 50" in legend(figure)
+
+
+@pytest.mark.parametrize(
+    ("all_settings", "label"),
+    [
+        ([{"n": [50]}], "ridge"),
+        ([{"n": [50], "data.d": d, "kernel.lengthscale": d / 2} for d in (1, 2, 4)], "features d"),
+        (
+            [{"n": [n], "ridge": [0.0], "data": name} for n, name in [(1, "a"), (2, "b")]],
+            "training rows n",
+        ),
+    ],
+)
+def test_with_one_size_the_axis_is_what_varies_most(all_settings, label):
+    assert kb.plot(sweep(*all_settings, count=1), y="bias").axes[0].get_xlabel() == label
 
 
 def test_a_heat_map_holds_the_medians_on_one_colour_scale():

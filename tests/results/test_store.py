@@ -14,11 +14,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from pandas.testing import assert_frame_equal
+from results.made_up import record, trials
 
 import krbench as kb
 from krbench._notes import Note
 from krbench._results import encoding, store
-from results.made_up import record, trials
 
 
 def stored(out, one):

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
+from results.made_up import record
 
 from krbench._results.encoding import decode, encode
 from krbench._results.export import write_csv
 from krbench._results.store import table
-from results.made_up import record
 
 VALUES = st.none() | st.booleans() | st.integers(-5, 5) | st.floats(-5, 5) | st.text(max_size=3)
 SETTINGS = st.dictionaries(st.sampled_from(["data.a", "kernel.b"]), VALUES)
