@@ -105,7 +105,7 @@ def _ridge_choice(curves: Sequence[Curve], risk: str, name: str) -> dict[str, st
     }
     estimates = _medians(curves, "loo_mse").reindex([n]).iloc[0].dropna()
     if risk == "test_mse" and len(estimates) > 1:
-        picked = estimates.index[estimates.argmin()]
+        picked = estimates.index[int(estimates.argmin())]
         row["leave-one-out picks"] = _ridge(curves[picked])
         row["and gets"] = _number(risks.loc[n, picked])
     return row
