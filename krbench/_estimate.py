@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from krbench._analysis.forecast_cost import ForecastCost, forecast_cost
 from krbench._analysis.spectra import check_spectra_memory, spectra_bytes
 from krbench._device import free_bytes, product_rate
 from krbench._errors import bad_value
@@ -18,14 +19,20 @@ class Estimate:
     schedules: list[Schedule]  # of one trial
     bytes: float
     free: float
+    forecast: ForecastCost | None = None
 
     @property
     def flops(self) -> float:
-        return sum(each.flops for each in self.schedules)
+        return sum(each.flops for each in [*self.schedules, self.forecast] if each)
 
 
 def estimate(job: Job) -> Estimate:
-    return _estimate(job, job.cells_by_fold, free_bytes(job.kernel.device))
+    free = free_bytes(job.kernel.device)
+    fits = _estimate(job, job.cells_by_fold, free) if job.measure else Estimate([], 0, free)
+    if "forecast" not in job.extras:
+        return fits
+    cost = forecast_cost(job.estimator, job.context(0), job.cells_by_fold[0], job.experiment.pilot)
+    return replace(fits, bytes=max(fits.bytes, cost.bytes), forecast=cost)
 
 
 def _estimate(job: Job, cells_by_fold: list[list[Cell]], free: float) -> Estimate:
@@ -48,6 +55,8 @@ def check_memory(job: Job, planned: Estimate) -> None:
     """Refuse a job that cannot fit, and name what would."""
     if job.spectrum:
         check_spectra_memory(job.estimator, job.context(0), job.spectrum, planned.free)
+    if planned.forecast:
+        planned.forecast.check_memory(planned.free)
     if planned.bytes <= planned.free:
         return
     largest = job.sizes[-1]
@@ -78,6 +87,8 @@ def describe(job: Job, planned: Estimate, trials: int) -> str:
     for route, taken in steps.items():
         fits, largest = sum(len(step.cells) for step in taken), max(step.n for step in taken)
         lines.append(f"  {route}: {fits:,} fits from {len(taken):,} factors, up to n = {largest:,}")
+    if planned.forecast:
+        lines.append(f"  {planned.forecast}")
     lines.append(f"  memory: about {gigabytes(planned.bytes)}, of {gigabytes(planned.free)} free")
     lines.append(
         f"  time: roughly {duration(job, planned, trials)} in all, if no matrix is singular"

@@ -109,7 +109,7 @@ class Job:
 
     def folds(self, n: int) -> int:
         """How many training sets each trial fits at this size."""
-        if self.decomposition != "resample":
+        if self.decomposition != "resample" or not self.measure:
             return 1
         return self.source.disjoint_folds(n, self.experiment.resamples)
 

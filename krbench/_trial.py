@@ -13,6 +13,7 @@ import pandas as pd
 
 from krbench import __version__
 from krbench._analysis.bound import variance_bounds
+from krbench._analysis.forecast import forecasts, pilot_context
 from krbench._analysis.scores import Score
 from krbench._analysis.spectra import spectra
 from krbench._job import Job
@@ -25,9 +26,16 @@ _PLAIN_SETTINGS += ("n_test", "resamples", "pilot")  # type: ignore[assignment]
 
 def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
     start = time.perf_counter()
-    source = job.source
-    described, notes = job.estimator._describe(job.context(trial))
-    by_cell = _measure(job, trial, on_fit)
+    source, context = job.source, job.context(trial)
+    readable = context if job.measure else pilot_context(context, job.experiment.pilot)
+    described, notes = job.estimator._describe(readable)
+    by_cell = (_measure if job.measure else _unmeasured)(job, trial, on_fit)
+    if "forecast" in job.extras:
+        settings = job.experiment.pilot, job.decomposition
+        columns, said = forecasts(
+            job.estimator, context, list(by_cell), *settings, required=not job.measure
+        )
+        by_cell, notes = {cell: by_cell[cell] | columns[cell] for cell in by_cell}, notes + said
     if "variance_bound" in job.extras:
         bounds = variance_bounds(
             job.context(trial), job.cells_by_fold, job.decomposition, described.get("gamma")
@@ -69,6 +77,12 @@ def _measure(job: Job, trial: int, on_fit: Callable[[], object]) -> dict[Cell, d
             scores[fit.cell].add(fit)
             on_fit()
     return {cell: score.columns(job.extras) for cell, score in scores.items()}
+
+
+def _unmeasured(job: Job, trial: int, on_fit: Callable[[], object]) -> dict[Cell, dict[str, Any]]:
+    for _ in job.cells_by_fold[0]:
+        on_fit()
+    return {cell: {"status": "forecast"} for cell in job.cells_by_fold[0]}
 
 
 def _labelled(table: pd.DataFrame, job: Job, trial: int) -> pd.DataFrame:

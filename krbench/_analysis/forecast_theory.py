@@ -1,0 +1,90 @@
+"""The deterministic equivalent of kernel regression's risk, for a spectrum that is known.
+
+With eigenvalues μ, κ solves Σ μ/(μ + κ) + shift/κ = n. The share learned of each mode is
+L = μ/(μ + κ), and the test MSE is E·(R + σ²), with E = n/(n − Σ L²) and R = Σ (1 − L)² v².
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from krbench._solvers.problem import Cell
+from krbench._solvers.rank import cutoff
+from krbench.data._base import Array
+
+_MOST_SIGN_EFFECT = 0.05
+
+
+@dataclass(frozen=True)
+class Risk:
+    residual: float  # R, which holds whatever no number of rows can learn of f
+    inflation: float  # E; infinite at the interpolation peak
+
+
+@dataclass(frozen=True)
+class NoForecast:
+    reason: str
+
+
+Outcome = Risk | NoForecast
+
+INDEFINITE = NoForecast(
+    "the matrix has negative eigenvalues that change the fit, and the theory does not cover "
+    "them. A larger ridge may hide them"
+)
+
+
+def falling_root(excess: Callable[[float], float], low: float, high: float) -> float:
+    """Where a decreasing function of a positive number is zero, to a relative 1e-13."""
+    return math.exp(brentq(lambda log: excess(math.exp(log)), *np.log([low, high]), xtol=1e-13))
+
+
+def signs_matter(values: Array, energies: Array, kappa: float, spare: float) -> bool:
+    """Whether taking |μ| for μ moves E or R by over 5%. `spare` is n − Σ L²."""
+    negative = values < 0
+    if not negative.any():
+        return False
+    unsigned = np.abs(values) / (np.abs(values) + kappa)
+    with np.errstate(divide="ignore", invalid="ignore"):  # at a pole the answer is yes
+        signed = values[negative] / (values[negative] + kappa)
+        moved = np.abs(signed - unsigned[negative]) + np.abs(signed**2 - unsigned[negative] ** 2)
+        missed = energies[negative] @ np.abs((1 - signed) ** 2 - (1 - unsigned[negative]) ** 2)
+    residual = energies @ (1 - unsigned) ** 2
+    return not (moved.sum() <= _MOST_SIGN_EFFECT * spare and missed <= _MOST_SIGN_EFFECT * residual)
+
+
+@dataclass(frozen=True)
+class KnownSpectrum:
+    values: Array  # μ
+    energies: Array  # v². What no mode spans has an entry with μ = 0
+
+    def risks(self, cells: Sequence[Cell]) -> list[Outcome]:
+        return [self._risk(*cell) for cell in cells]
+
+    def _risk(self, n: int, shift: float) -> Outcome:
+        shifted = n * np.abs(self.values) + shift
+        # A fit drops these modes by the rank rule, so its forecast must too.
+        kept = (shifted > cutoff(n, shifted.max())) & (self.values != 0)
+        sizes, rank = np.abs(self.values[kept]), int(kept.sum())
+        if shift == 0 and rank <= n:
+            inflation = n / (n - rank) if n > rank else math.inf
+            return Risk(float(self.energies[~kept].sum()), inflation)
+
+        def excess(kappa: float) -> float:
+            # Through 1 − L, which keeps its digits at the peak.
+            return rank - n - float((kappa / (sizes + kappa)).sum()) + shift / kappa
+
+        low = shift / n if shift else sizes.min() * (rank - n) / n
+        kappa = falling_root(excess, low / 2, 2 * (sizes.sum() + shift) / n)
+        values = np.where(kept, self.values, 0)
+        learned, missed = (
+            np.abs(values) / (np.abs(values) + kappa),
+            kappa / (np.abs(values) + kappa),
+        )
+        spare = float(learned @ missed) + shift / kappa
+        if signs_matter(values, self.energies, kappa, spare):
+            return INDEFINITE
+        return Risk(float(self.energies @ missed**2), 1 + float(learned @ learned) / spare)
