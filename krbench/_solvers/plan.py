@@ -90,8 +90,10 @@ def plan(
         return prefixes + [step for group in sizes for step in at_one_size(group)]
 
     shared = [group for group in _grouped(rest, lambda cell: cell.shift) if len(group) > 1]
-    unshifted = [group for group in shared if group[0].shift == 0]
-    return by_spectrum(spectral) + cheapest(with_prefixes(shared), with_prefixes(unshifted))
+    options = [with_prefixes(shared)]
+    if len(shared) * _CHOLESKY > _BAND:  # only then can a path at each size be cheaper
+        options.append(with_prefixes([group for group in shared if group[0].shift == 0]))
+    return by_spectrum(spectral) + cheapest(*options)
 
 
 def matrix_flops(n: int, shape: Shape) -> float:

@@ -13,8 +13,8 @@ from krbench._solvers.rank import EPS, cutoff
 
 # Dropped eigenvalues are true zeros if every kept one is this far above the cutoff.
 _CLEAR_GAP = 100
-# A row with less than this of the null space lies in the range of K.
-_IN_RANGE = EPS**0.5
+# A row whose leverage is this near 1 is interpolated, and residual/(1 − leverage) is 0/0.
+_LEAST_SLACK = EPS**0.5
 
 
 @dataclass(frozen=True)
@@ -131,22 +131,16 @@ class _Filter:
         coordinates, singular = self.spectrum.coordinates, self.rank < self.spectrum.n
         if singular and not self.clear_gap:
             return torch.full_like(targets, torch.nan)
-        by_inverse = (
-            basis @ (self.inverse[:, None] * coordinates) / (squares @ self.inverse)[:, None]
-        )
+        diagonal = squares @ self.inverse
+        by_inverse = basis @ (self.inverse[:, None] * coordinates) / diagonal[:, None]
         if not (singular or self.spare):
             return by_inverse
         if self.spare:
             fitted = self.spectrum.values * self.inverse
-            residuals, slack = (
-                targets - basis @ (fitted[:, None] * coordinates),
-                1 - squares @ fitted,
-            )
-            null_mass = 1 - squares @ self.kept.to(squares.dtype)
+            residuals = targets - basis @ (fitted[:, None] * coordinates)
+            slack = 1 - squares @ fitted
         else:
-            residuals, slack = (
-                basis @ (self.unfitted[:, None] * coordinates),
-                squares @ self.unfitted,
-            )
-            null_mass = squares @ (~self.kept).to(squares.dtype)
-        return torch.where(null_mass[:, None] > _IN_RANGE, residuals / slack[:, None], by_inverse)
+            residuals = basis @ (self.unfitted[:, None] * coordinates)
+            slack = squares @ self.unfitted
+        interpolated = slack.abs() < _LEAST_SLACK
+        return torch.where(interpolated[:, None], by_inverse, residuals / slack[:, None])

@@ -66,6 +66,15 @@ def test_leave_one_out_with_duplicates_equals_refitting():
     assert plain.run(data, "laplace", extras=["loo_mse"]).loo_mse[0] == approx(expected, rel=1e-8)
 
 
+@pytest.mark.parametrize("ridge", [0, 1e-3])
+def test_leave_one_out_with_a_feature_that_only_one_row_has(ridge):
+    x, y, *_ = data = plain.rows(25, 8)
+    x[1:, 0], x[:, 1], x[:, 2] = 0, 0, x[:, 3]
+    expected = oracle.leave_one_out(oracle.kernel("linear"), x, y, 25 * ridge)
+    table = plain.run(data, "linear", ridge=ridge, extras=["loo_mse"])
+    assert table.loo_mse[0] == approx(expected, rel=1e-8)
+
+
 def test_leave_one_out_is_empty_where_the_rule_cuts_a_smooth_spectrum():
     table = plain.run(plain.rows(80, 1), extras=["loo_mse"])
     assert table.status[0] == "rank_deficient"

@@ -1,0 +1,46 @@
+"""Set the planner's cost estimates beside measured times, route by route."""
+
+import time
+
+import numpy as np
+import torch
+
+import krbench as kb
+from krbench._device import product_rate
+from krbench._estimate import estimate
+from krbench._job import Job
+from krbench._trial import run_trial
+
+CPU = torch.device("cpu")
+MANY = "log:1e-6:1:60"
+WORK = {
+    "one fit": {},
+    "with gain": {"extras": ["noise_gain"]},
+    "with leave-one-out": {"extras": ["loo_mse"]},
+    "60 ridges": {"ridge": MANY},
+    "60 ridges, with gain": {"ridge": MANY, "extras": ["noise_gain"]},
+    "400 centres, λ = 0": {"estimator": kb.estimators.Nystrom(400), "ridge": 0},
+}
+
+
+def main():
+    rate = max(product_rate(CPU) for _ in range(10))
+    print(f"{'work':22} {'n':>5} {'method':9} {'estimate':>8} {'measured':>8}")
+    for title, settings in WORK.items():
+        for n in (500, 1500, 3000):
+            shared = {"n": n, "ridge": 1e-3, "n_test": 1000, "decomposition": "none"}
+            experiment = kb.Experiment(**shared | settings)
+            job = Job(experiment, experiment.data._open(None), CPU)
+            planned, times = estimate(job), []
+            for _ in range(3):
+                start = time.perf_counter()
+                run_trial(job, 0, lambda: None)
+                times.append(time.perf_counter() - start)
+            method = planned.schedules[0].steps[0].method
+            print(
+                f"{title:22} {n:5} {method:9} {planned.flops / rate:8.3f} {np.median(times):8.3f}"
+            )
+
+
+if __name__ == "__main__":
+    main()
