@@ -120,13 +120,16 @@ def _merged(groups: Iterable[_Group]) -> list[_Group]:
 def _groups(table: pd.DataFrame, axes: Sequence[str]) -> list[_Group]:
     """The rows by everything that fixes a cell, the axes aside."""
     keys = [key for key in identifying(table.columns) if key not in axes]
-    numbers = table.groupby(keys, dropna=False, sort=False).ngroup()
+    by = [*keys, "status"] if "status" in table else keys
+    numbers = table.groupby(by, dropna=False, sort=False).ngroup()
     groups = []
     for positions in numbers.groupby(numbers).indices.values():
         row = table.iloc[positions[0]]
         settings = {key: plain(row[key]) for key in keys}
         if settings.get("ridge") == 0 and "ridge_decay" in settings:
             settings["ridge_decay"] = None  # λ is 0 whatever the decay
+        if row.get("status") == "forecast" and "n_test" in settings:
+            settings["n_test"] = None  # a forecast reads no test row
         groups.append(_Group(settings, list(positions)))
     return groups
 

@@ -45,7 +45,7 @@ def caption(figure, row=0):
 
 
 def forecast_only(one):
-    measured = ["test_mse", "train_mse", "bias", "variance", "fits", "rank", "route", "n_test"]
+    measured = ["test_mse", "train_mse", "bias", "variance", "fits", "rank", "route"]
     return replace(one, rows=one.rows.drop(columns=measured).assign(status="forecast"))
 
 
@@ -119,7 +119,7 @@ def test_more_curves_go_on_more_rows_up_to_a_stated_limit(monkeypatch, capsys):
 
 
 def test_forecasts_are_dashed_then_dotted_in_their_curves_colour():
-    ahead = trials(columns=FORECAST, verb="forecast")
+    ahead = trials(settings={"n_test": 7}, columns=FORECAST, verb="forecast")
     for axes in kb.plot(table(trials() + [forecast_only(one) for one in ahead])).axes:
         assert len(lines(axes)) == 2
         for solid, dashed, dotted in zip(*(lines(axes, s) for s in ("-", "--", ":")), strict=True):
