@@ -1,6 +1,7 @@
 """The command line: arguments in, an exit status out. Each verb imports only what it needs."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print(interrupt.MESSAGE, file=sys.stderr)
         return interrupt.STATUS
+    except BrokenPipeError:  # as in `krbench | head`; Python would flush again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import hydra
@@ -32,10 +33,20 @@ def as_mistakes() -> Iterator[None]:
     try:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
-        # The first lines give the cause. The rest lists search paths and internal types.
-        lines = f"{error}\n{error.__cause__ or ''}".split("Config search path")[0].splitlines()
-        kept = [line.strip() for line in lines if line.strip() and "_type=" not in line]
-        raise KrbenchError(" ".join(kept)) from None
+        raise KrbenchError(_message(error)) from None
+
+
+def _message(error: BaseException) -> str:
+    cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
+    if key := getattr(cause, "full_key", None):
+        launcher = getattr(cause, "object_type", None)
+        if key.startswith("hydra.launcher.") and is_dataclass(launcher):
+            known = [field.name for field in fields(launcher) if field.name != "_target_"]
+            if (name := key.rpartition(".")[2]) not in known:
+                remedy = suggest(name, known) if known else "Choose one with hydra/launcher=NAME."
+                return f"{key}: this launcher has no such key. {remedy}"
+        return f"{key}: {str(cause).splitlines()[0]}."  # further lines name internal types
+    return " ".join(str(cause).split("Config search path")[0].split())
 
 
 def compose(overrides: Sequence[str], config_dir: Path | None) -> DictConfig:

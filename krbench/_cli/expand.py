@@ -46,11 +46,12 @@ class Sweep:
         for key in by_key.keys() & _HYDRA_FOLDERS:
             raise KrbenchError(f"{by_key[key]}: all output goes in one folder. Write out=DIR.")
         hydra_words = [for_hydra(by_key.pop(key)) for key in hydra_keys]
-        multirun |= "hydra.mode=MULTIRUN" in hydra_words
         recipes = self._parse(by_key.pop("experiment", "experiment=null"), multirun)
         for text, name in recipes.values:
             base = hydra_words if name is None else [f"experiment={quote(name)}", *hydra_words]
             hydra = self._compose(base).hydra
+            if not str(getattr(hydra.sweeper, "_target_", "")).endswith(".BasicSweeper"):
+                raise KrbenchError("hydra/sweeper: only the basic one, a full grid, is supported.")
             with as_mistakes():
                 params = (hydra.sweeper.get("params") or {}).items()
                 own = _by_key([f"{key}={value}" for key, value in params])
@@ -116,7 +117,7 @@ class Sweep:
         if head in COMPONENTS and below:
             if not override.adds and not self._has(config, head, below[0], import_dirs):
                 return False
-        elif not override.adds and (below or head not in config):
+        elif below or not (override.adds or head in config):
             raise bad_value(override.key, value, _unknown_key(override.key, config))
         OmegaConf.update(config, override.key, value, force_add=True)
         return True

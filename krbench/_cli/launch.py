@@ -4,7 +4,6 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -22,7 +21,6 @@ import psutil
 from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
-from tqdm import tqdm
 
 from krbench._cli.compose import compose, config_loader
 from krbench._cli.expand import Sweep
@@ -48,26 +46,29 @@ def launch(sweep: Sweep, out: Path) -> list[Result]:
         check_writable(out)
     if dry_run or name == "BasicLauncher" or settings.get("n_jobs") == 1:
         return list(_run_here(sweep.jobs))
-    kinds = {"JoblibLauncher": _Joblib, "LocalLauncher": _SubmititLocal, "SlurmLauncher": _Slurm}
-    if name not in kinds:
+    if name not in _KINDS:
         raise bad_value("hydra/launcher", name, "use joblib, submitit_local or submitit_slurm.")
     # Below `out`, because a cluster's nodes must reach it.
     folder = Path(tempfile.mkdtemp(prefix=time.strftime("launch-%Y%m%d-%H%M%S-"), dir=out))
     results: list[Result] = []
     try:
-        results = kinds[name](sweep, folder.absolute()).results()  # type: ignore[abstract]
+        results = _KINDS[name](sweep, folder.absolute()).results()
         return results
     finally:
         _tidy(folder, keep_logs=any(isinstance(result, Failure) for result in results))
 
 
 def _run_here(jobs: list[Job]) -> Iterator[Result]:
-    common = set.intersection(*(set(job.overrides) for job in jobs))
-    for count, job in enumerate(jobs, 1):
+    for count, (job, label) in enumerate(zip(jobs, _labels(jobs), strict=True), 1):
         if len(jobs) > 1:
-            own = [word for word in job.overrides if word not in common]
-            log.info(f"[{count}/{len(jobs)}] {shlex.join(own)}")
+            log.info(f"[{count}/{len(jobs)}] {label}")
         yield run_job(job)
+
+
+def _labels(jobs: list[Job]) -> list[str]:
+    """The overrides that tell the jobs apart."""
+    common = set.intersection(*(set(job.overrides) for job in jobs))
+    return [shlex.join(word for word in job.overrides if word not in common) for job in jobs]
 
 
 def _tidy(folder: Path, *, keep_logs: bool) -> None:
@@ -100,7 +101,7 @@ class _Launch(ABC):
             self.mailbox.put("job", number, job)
         numbers = range(len(self.sweep.jobs))
         if batch := [number for number in numbers if number not in self.done]:
-            with self._progress(batch):
+            with self._progress():
                 self.run(batch)
         return [self.done[number] for number in numbers]
 
@@ -130,32 +131,25 @@ class _Launch(ABC):
         self.done[number] = result
 
     @contextmanager
-    def _progress(self, batch: list[int]) -> Iterator[None]:
-        """Count finished jobs, and print once each line that their workers printed."""
-        stop, shown = threading.Event(), set[str]()
+    def _progress(self) -> Iterator[None]:
+        """Name each job as it ends, and print what its worker printed."""
+        stop, labels = threading.Event(), _labels(self.sweep.jobs)
 
-        def show(bar: Any) -> None:
-            waiting, last_look = set(batch), False
+        def show() -> None:
+            ended, last_look = set(self.done), False
             while not last_look:
                 last_look = stop.wait(0.5)
-                for number in sorted(waiting):
-                    if (printed := self.mailbox.get("printed", number)) is None:
-                        continue
-                    waiting.remove(number)
-                    bar.update()
-                    for line in printed.splitlines():
-                        if line not in shown:
-                            shown.add(line)
-                            tqdm.write(line, file=sys.stderr)
+                for number, printed in self.mailbox.take_all("printed"):
+                    ended.add(number)
+                    log.info(f"[{len(ended)}/{len(labels)}] {labels[number]}\n{printed}".rstrip())
 
-        with tqdm(total=len(batch), unit="job", disable=None, leave=False) as bar:
-            thread = threading.Thread(target=show, args=(bar,), daemon=True)
-            thread.start()
-            try:
-                yield
-            finally:
-                stop.set()
-                thread.join()
+        thread = threading.Thread(target=show, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
 
 
 class _OneMachine(_Launch):
@@ -264,3 +258,10 @@ class _Slurm(_Launch):
         ids = [file.parent.name for file in folder.glob("*/*_submitted.pkl")]
         ids.sort(key=lambda each: [int(part) for part in each.split("_")])
         return [SlurmJob(folder / "%j", each) for each in ids]
+
+
+_KINDS: dict[str, type[_Launch]] = {
+    "JoblibLauncher": _Joblib,
+    "LocalLauncher": _SubmititLocal,
+    "SlurmLauncher": _Slurm,
+}

@@ -4,7 +4,8 @@ import itertools
 import shlex
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,12 +52,15 @@ def run_overrides(
 
 def finish(outcome: Outcome) -> int:
     """Write and print what a command leaves, and return its exit status."""
+    from krbench._figures.summary import summary
+
     try:
         if outcome.records:
-            _write(outcome.records, outcome.out)
+            # Files first, so that a closed pipe cannot cost them.
+            paths = list(_write(outcome.records, outcome.out))
+            print(summary(outcome.records), "", *paths, sep="\n", flush=True)
     finally:
         if outcome.failures:
-            sys.stdout.flush()
             print(describe_failures(outcome), file=sys.stderr)
     return 1 if outcome.failures else 0
 
@@ -80,18 +84,20 @@ def _out(sweep: Sweep) -> Path:
     return as_path("out", first)
 
 
-def _write(records: list[Record], out: Path) -> None:
+def _write(records: list[Record], out: Path) -> Iterator[str]:
+    """Write each table and its figure, and give a line that names each file."""
     from krbench._figures.plot import plot
-    from krbench._figures.summary import summary
 
-    rows = table(records)
-    write_csv(rows, out / "results.csv")
-    print(f"{summary(records)}\n\nTable:   {out / 'results.csv'}")
-    if any(record.spectra is not None for record in records):
-        write_csv(table(records, "spectra"), out / "spectra.csv")
-        print(f"Spectra: {out / 'spectra.csv'}")
-    # Should drawing fail, an earlier command's figure must not stand beside this table.
-    (out / "risk.png").unlink(missing_ok=True)
-    ridge_path = rows["n"].nunique() == 1 and rows["ridge"].nunique() > 1
-    plot(rows, x="ridge" if ridge_path else "n", path=out / "risk.png")
-    print(f"Figure:  {out / 'risk.png'}")
+    for name, csv in (("risk", out / "results.csv"), ("spectra", out / "spectra.csv")):
+        if (rows := table(records, name)).empty:
+            continue
+        write_csv(rows, csv)
+        yield f"Table:  {csv}"
+        figure = out / f"{name}.png"
+        try:
+            plot(rows, path=figure)
+        except BaseException:
+            with suppress(OSError):  # an earlier command's figure must not pass for this table's
+                figure.unlink()
+            raise
+        yield f"Figure: {figure}"

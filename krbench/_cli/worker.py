@@ -8,6 +8,7 @@ import io
 import os
 import pickle
 import threading
+from collections.abc import Iterator
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,12 @@ class Mailbox:
     def get(self, kind: str, number: int) -> Any:
         file = self.file(kind, number)
         return pickle.loads(file.read_bytes()) if file.exists() else None
+
+    def take_all(self, kind: str) -> Iterator[tuple[int, Any]]:
+        """Each job's number and content, which then leaves the mailbox."""
+        for file in sorted(self.folder.glob(f"*.{kind}.pkl")):
+            taken = file.replace(self.folder / "taken.pkl")
+            yield int(file.name.split(".")[0]), pickle.loads(taken.read_bytes())
 
     def file(self, kind: str, number: int) -> Path:
         return self.folder / f"{number}.{kind}.pkl"

@@ -150,6 +150,22 @@ def test_forecast_sweeps_without_measuring(cli, tiny, results):
     assert [record.verb for record in read_all("runs")] == ["forecast"] * 2
 
 
+def test_eigenvalues_get_a_table_of_their_own(cli, tiny):
+    assert "runs/spectra.csv" in cli(*tiny, "n=8", "spectrum=10").out
+    assert Path("runs/spectra.png").exists()
+    stored = kb.load("runs", table="spectra")["eigenvalue"]
+    assert list(pd.read_csv("runs/spectra.csv")["eigenvalue"]) == pytest.approx(list(stored))
+
+
+def test_an_old_figure_never_stands_beside_a_new_table(cli, tiny, write, monkeypatch):
+    old = write("runs/risk.png", "old")
+    monkeypatch.setattr("krbench._figures.plot.plot", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        cli(*tiny)
+    assert Path("runs/results.csv").exists()
+    assert not old.exists()
+
+
 def test_a_dry_run_writes_and_submits_nothing(cli, tiny, tmp_path):
     done = cli(*tiny, "-m", "seed=0,1", "dry_run=true", "hydra/launcher=submitit_slurm")
     assert done.status == 0

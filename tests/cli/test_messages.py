@@ -29,7 +29,7 @@ MISTAKES = [
     ("n=é", "n=é"),
     ("n=${nope}", "nope"),
     ("n=${", "${"),
-    ("n=???", "n"),
+    ("n=???", "n: Missing"),
     ("out=", "out=runs"),
     ("out=null", "out=runs"),
     ("dry_run=maybe", "dry_run=maybe"),
@@ -41,9 +41,12 @@ MISTAKES = [
     ("report a b", "one folder"),
     ("report nowhere", "nowhere"),
     ("hydra/launcher=jolib", "Did you mean joblib?"),
-    ("hydra/launcher=joblib hydra.launcher.jobs=2", "hydra.launcher.jobs"),
+    ("hydra/launcher=joblib hydra.launcher.jobs=2", "Did you mean n_jobs?"),
+    ("hydra.launcher.n_jobs=2", "hydra/launcher=NAME"),
+    ("+ridge.x=1", "unknown key"),
     ("hydra/launcher=joblib hydra.launcher.n_jobs=two", "n_jobs"),
     ("hydra/launcher=joblib hydra.launcher.n_jobs=0", "n_jobs=0"),
+    ("hydra.sweeper._target_=Random", "only the basic"),
     ("hydra.sweep.dir=x", "out=DIR"),
 ]
 
