@@ -6,7 +6,7 @@ DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe":
 DECIMALS = {"point": ".", "comma": ","}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Layout:
     """As in `File`. `header="counting"` is `auto` that also takes 0, 1, 2, ... for a header."""
 

@@ -139,7 +139,7 @@ def _as_table(key: str, given: Any) -> Table:
 
 
 @dataclass(frozen=True)
-class File(_OwnData):
+class File(_OwnData, Layout):
     """A table in a CSV or other text file, or in Parquet, xlsx, npz, npy, mat or LIBSVM.
 
     path, test_path: the files. Without `test_path`, one fixed random fifth of the rows tests.
@@ -157,12 +157,6 @@ class File(_OwnData):
     _: KW_ONLY
     test_path: str | os.PathLike[str] | None = None
     target: Column | Sequence[Column] = "y"
-    header: bool | str = "auto"
-    skip_rows: int | str = "auto"
-    delimiter: str = "auto"
-    decimal: str = "auto"
-    encoding: str = "auto"
-    sheet: str = "auto"
 
     def __post_init__(self) -> None:
         super().__post_init__()

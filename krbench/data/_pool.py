@@ -79,10 +79,8 @@ class Pool(Source):
         self.pool, self.test_pool = len(self._train_rows), len(self._test_rows)
         self.notes = examples.notes
         if examples.test is None:
-            split = (
-                f"{self.pool:,} rows train, and a fixed random fifth ({self.test_pool:,}) tests."
-            )
-            self.notes += (Note(split),)
+            counts = f"{self.test_pool:,} of {self.pool + self.test_pool:,}"
+            self.notes += (Note(f"A fixed random fifth of the rows tests: {counts}."),)
 
         mean, spread = _mean_and_spread(self._train.x, self._train_rows, data.scale)
         constant = spread <= _ROUNDING * np.abs(mean)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from krbench.data._base import Array
 from krbench.data._files import check_archive, decompressed
 from krbench.data._layout import Layout
 from krbench.data._limits import Unreadable, check_bytes, check_shape
@@ -72,7 +73,12 @@ def read_libsvm(path: Path) -> list[Table]:
     check_shape(x.shape[0], x.shape[1] - first)
     values = np.column_stack([y, x[:, first:].toarray()])
     names = ["y", *(f"x[{index}]" for index in range(first, x.shape[1]))]
-    return [Table(values, names, sparse=True, remarks=("read as LIBSVM",))]
+    return [_sparse_table(values, names)]
+
+
+def _sparse_table(values: Array, names: list[str]) -> Table:
+    aliases = {"y": [0], "x": list(range(1, len(names)))}
+    return Table(values, names, aliases=aliases, sparse=True, remarks=("read as LIBSVM",))
 
 
 def fill_sparse(tables: list[Table]) -> list[Table]:
@@ -86,7 +92,7 @@ def fill_sparse(tables: list[Table]) -> list[Table]:
         check_shape(len(table.values), len(features))
         values = np.zeros((len(table.values), len(names)))
         values[:, np.isin(names, table.names or ())] = table.values
-        filled.append(replace(table, values=values, names=names))
+        filled.append(_sparse_table(values, names))
     return filled
 
 

@@ -231,6 +231,7 @@ def test_libsvm_files_may_mention_different_features(tmp_path):
     source = opened(File(train, test_path=saved(tmp_path, "1 0:1 3:2\n", "test"), **RAW))
     assert_array_equal(all_training(source).x[0], np.eye(11)[2] * 5 + np.eye(11)[10] * 6)
     assert_array_equal(all_testing(source).x[0], np.eye(11)[0] + np.eye(11)[3] * 2)
+    assert "y beside the matrix x" in said(opened(File(train, target=-1)), warning=True)
 
 
 class Trap:
