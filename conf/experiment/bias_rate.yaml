@@ -11,7 +11,7 @@ n: log:100:3200:6
 ridge: 0.001
 ridge_decay: [0.3333333333333333, 0.5, 0.6666666666666666]
 n_test: 500
-trials: 5
+trials: 20
 
 hydra:
   sweeper:

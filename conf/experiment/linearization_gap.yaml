@@ -8,7 +8,7 @@ data:
 n: ${data.d}
 spectrum: ${data.d}
 n_test: 100
-trials: 3
+trials: 5
 
 hydra:
   sweeper:

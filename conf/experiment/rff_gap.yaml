@@ -11,7 +11,7 @@ n: ${data.d}
 spectrum: ${data.d}
 ridge: 0.001
 n_test: 100
-trials: 3
+trials: 5
 
 hydra:
   sweeper:

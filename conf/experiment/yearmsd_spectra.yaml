@@ -7,7 +7,7 @@ defaults:
 n: 500
 spectrum: 500
 n_test: 100
-trials: 3
+trials: 9
 decomposition: none
 
 hydra:

@@ -1,9 +1,11 @@
 """`krbench reproduce`: run the paper's recipes, then judge and draw them in one report."""
 
 import io
+import logging
 import shlex
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING
 from krbench import __version__
 from krbench._cli.arguments import parse_arguments
 from krbench._errors import KrbenchError, bad_value, suggest
+from krbench._notes import log
 
 if TYPE_CHECKING:
     from krbench._reproduce.page import Finding
@@ -27,6 +30,24 @@ keys: {", ".join(_KEYS)} and hydra/launcher, as in krbench --help.
 experiment=A,B runs only those recipes. To change a recipe, run it alone: krbench experiment=A."""
 
 
+@contextmanager
+def _without_repeats() -> Iterator[None]:
+    """Dozens of jobs share their data, and would each print the same notes."""
+    said = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
+
+
+@_without_repeats()
 def main(args: list[str]) -> int:
     """The exit status is 1 if a job fails. A failed claim or a missing data set is no error."""
     arguments = parse_arguments(args)
@@ -34,7 +55,6 @@ def main(args: list[str]) -> int:
         print(_HELP if arguments.help else f"krbench {__version__}")
         return 0
     from krbench._cli.sweep import describe_failures, run_overrides
-    from krbench._notes import log
     from krbench._reproduce.page import STUDIES, Finding
 
     recipes, overrides = _choose(arguments.overrides, list(STUDIES))

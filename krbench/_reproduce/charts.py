@@ -38,8 +38,11 @@ def panels(
 def _finish(axes: Axes) -> int:
     curves = [line for line in axes.lines if line.get_transform() is axes.transData]
     x, y = np.concatenate([np.asarray(line.get_xydata()) for line in curves]).T
-    style.set_scale(axes.xaxis, x)
-    style.set_scale(axes.yaxis, y)
+    for axis, values in ((axes.xaxis, x), (axes.yaxis, y)):
+        style.set_scale(axis, values)
+        if values.min() > 0:  # even over a short range, since the claims are about power laws
+            axes.set(**{f"{axis.axis_name}scale": "log"})
+            style.label_log_axis(axis, values)
     axes.autoscale()
     legend = axes.legend(
         loc="upper center", bbox_to_anchor=(0.45, -0.24), frameon=False, fontsize=_LEGEND_FONT

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -13,7 +12,7 @@ from krbench._reproduce import charts
 from krbench._reproduce.equivalence import draw_eigenvalues
 from krbench._reproduce.measures import medians, split, spread, theta
 from krbench._reproduce.study import TALK, Case, Study, Tables, claim
-from krbench._reproduce.synthetic import bound_has_the_shape, bound_misfit
+from krbench._reproduce.synthetic import bound_has_the_shape, shape_case
 
 
 def _with_rates(rows: pd.DataFrame) -> pd.DataFrame:
@@ -45,9 +44,7 @@ def rates_hold(tables: Tables) -> Iterator[Case]:
 
 
 def _shape_by_decay(tables: Tables) -> Iterator[Case]:
-    for decay, own in split(tables.risk, "data.decay"):
-        factor = np.max([bound_misfit(rows) for _, rows in split(own, "ridge_decay")])
-        yield Case(decay, factor <= 3, f"factor {factor:.2f}")
+    return (shape_case(decay, rows) for decay, rows in split(tables.risk, "data.decay"))
 
 
 shape_holds = replace(

@@ -41,7 +41,9 @@ _SOURCES = (
 )
 _READING = (
     "The rules and their tolerances are krbench's own. Each verdict is computed from this run, on "
-    f"medians over trials unless its rule says otherwise. {PEAK}"
+    f"medians over trials unless its rule says otherwise. {PEAK} The theory gives upper bounds. A "
+    "rule on a shape or a rate asks whether a bound is tight at these sizes, so failing it does "
+    "not refute the theorem."
 )
 
 
@@ -101,7 +103,7 @@ def summary(findings: Sequence[Finding]) -> str:
     lines = []
     for finding in findings:
         lines += ["", finding.study.recipe]
-        for row in finding.verdicts.itertuples():
-            lines.append(f"  {row.claim}")
-            lines.append(f"    {row.verdict}" + (f" ({row.measured})" if row.measured else ""))
+        for row in finding.verdicts.to_dict("records"):
+            lines += [f"  {row['claim']}", f"    verdict:  {row['verdict']}"]
+            lines += [f"    measured: {row['measured']}"] if row["measured"] else []
     return "\n".join(lines)

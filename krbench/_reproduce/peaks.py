@@ -1,6 +1,6 @@
 """How c̄, ϑ and γ move the peak of the variance, and whether n* finds it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -23,7 +23,12 @@ def _along(risk: pd.DataFrame, key: str) -> list[tuple[float, pd.DataFrame]]:
     return list(split(risk, key))
 
 
-def _moves(values: list[float], direction: int) -> bool:
+def _top(rows: pd.DataFrame, metric: str) -> int:
+    curve = medians(rows, metric)
+    return int(curve.index[curve.argmax()])
+
+
+def _moves(values: Sequence[float], direction: int) -> bool:
     steps = [direction * (after - before) for before, after in pairwise(values)]
     return all(step >= 0 for step in steps) and sum(steps) > 0
 
@@ -42,15 +47,15 @@ def ridge_lowers_the_peak(tables: Tables) -> Iterator[Case]:
 
 
 @claim(
-    TALK,
+    CHECK,
     "The peak moves as n* does: earlier with c̄, later with ϑ and with γ.",
     "With the other two at their middle values, the n of the largest variance moves that way and "
     "never back.",
 )
 def peak_moves_as_predicted(tables: Tables) -> Iterator[Case]:
     for key, direction in (("ridge", -1), ("ridge_decay", 1), ("gamma", 1)):
-        tops = [int(medians(rows, "variance").idxmax()) for _, rows in _along(tables.risk, key)]
-        yield Case(_SYMBOLS[key], _moves([*tops], direction), f"n = {', '.join(map(str, tops))}")
+        tops = [_top(rows, "variance") for _, rows in _along(tables.risk, key)]
+        yield Case(_SYMBOLS[key], _moves(tops, direction), f"n = {', '.join(map(str, tops))}")
 
 
 def _positions(tables: Tables) -> pd.DataFrame:
@@ -59,7 +64,7 @@ def _positions(tables: Tables) -> pd.DataFrame:
     for _, rows in tables.risk.groupby(list(_SYMBOLS)):
         settings = rows.iloc[0][list(_SYMBOLS)].tolist()
         if rows["n"].min() <= (predicted := bound_peak(*settings)) < rows["d"].iloc[0]:
-            tops = [medians(rows, metric).idxmax() for metric in ("variance_bound", "variance")]
+            tops = [_top(rows, metric) for metric in ("variance_bound", "variance")]
             found.append([*settings, predicted, *tops])
     return pd.DataFrame(found, columns=[*_SYMBOLS.values(), "n*", "V₁", "variance"])
 
@@ -104,7 +109,7 @@ def _figure(tables: Tables) -> Figure:
 PEAKS = Study(
     "peak",
     "How c̄, ϑ and γ move the peak",
-    "Standardised harmonic rows with d = 200, and the linearized cubic kernel with γ set by hand. "
+    "Standardised harmonic rows with d = 200, and the linearized cubic kernel with a chosen γ. "
     "n* = (γ/(c̄(1 − 2ϑ)))^(1/(1−ϑ)) maximises the harmonic rate n/b²; for ϑ ≥ ½ that rate only "
     "rises. Measured values are listed from the smallest setting to the largest.",
     _figure,

@@ -118,7 +118,7 @@ FEATURE_GAP = Study(
 DOUBLE_DESCENT = Study(
     "mnist_rff",
     "Double descent with random features",
-    "The talk's contrast with kernels, after Belkin, Hsu, Ma and Mandal (2019): ten classes, "
+    "The talk's contrast with kernels, after Belkin et al. (2019): ten classes, "
     "one-hot labels and lengthscale 5, here at smaller n.",
     _descent_figure,
     [features_peak_at_n],

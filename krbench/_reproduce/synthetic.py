@@ -44,8 +44,9 @@ def _over_published(tables: Tables, metric: str) -> pd.Series:
 )
 def variance_matches(tables: Tables) -> Iterator[Case]:
     gaps = _over_published(tables, "variance").loc[_FIRST_COMPARED:] - 1
-    worst = gaps.abs().fillna(np.inf).idxmax()
-    yield Case("", abs(gaps[worst]) <= 0.1, f"worst gap {gaps[worst]:+.1%}, at n = {worst}")
+    worst = int(np.argmax(gaps.abs().to_numpy()))  # NumPy picks a missing value first
+    gap, n = gaps.iloc[worst], gaps.index[worst]
+    yield Case("", abs(gap) <= 0.1, f"worst gap {gap:+.1%}, at n = {n}")
 
 
 @claim(
@@ -66,9 +67,16 @@ def variance_peaks(tables: Tables) -> Iterator[Case]:
         yield Case(_ESTIMATORS[estimator], *found)
 
 
-def bound_misfit(rows: pd.DataFrame) -> float:
+def _misfits(rows: pd.DataFrame) -> pd.Series:
     variance, bound = medians(rows, "variance"), medians(rows, "variance_bound")
-    return worst_factor(variance / bound / fitted_scale(variance, bound))
+    return variance / bound / fitted_scale(variance, bound)
+
+
+def shape_case(name: str, rows: pd.DataFrame) -> Case:
+    """Each ϑ gets a constant of its own."""
+    ratios = pd.concat([_misfits(own) for _, own in split(rows, "ridge_decay")])
+    factor, n = worst_factor(ratios), ratios.index[np.argmax(np.abs(np.log(ratios.to_numpy())))]
+    return Case(name, factor <= 3, f"factor {factor:.1f} at n = {n}")
 
 
 @claim(
@@ -78,8 +86,7 @@ def bound_misfit(rows: pd.DataFrame) -> float:
 )
 def bound_has_the_shape(tables: Tables) -> Iterator[Case]:
     for decay, rows in split(tables.risk, "ridge_decay"):
-        factor = bound_misfit(rows)
-        yield Case(theta(decay), factor <= 3, f"factor {factor:.2f}")
+        yield shape_case(theta(decay), rows)
 
 
 @claim(
