@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from krbench._analysis.forecast_check import check_pilot
+from krbench._analysis.forecast_check import check_fits, check_repeats
 from krbench._analysis.forecast_modes import known_spectrum
 from krbench._analysis.forecast_pilot import PilotSpectrum
 from krbench._analysis.forecast_theory import INDEFINITE, NoForecast, Outcome, Risk
@@ -122,7 +122,7 @@ def _outcomes(
     else:
         spectrum = PilotSpectrum(system, x, f)
         outcomes, supported = spectrum.risks(shifted), context.rows
-        notes = check_pilot(system, spectrum, x, y, noise, cells)
+        notes = check_repeats(x) + check_fits(system, spectrum, x, y, noise, cells)
 
     most_inflation = _MOST_INFLATION_ON_OWN_ROWS if taken else math.inf
     for index, (cell, shift, outcome) in enumerate(zip(cells, shifts, outcomes, strict=True)):

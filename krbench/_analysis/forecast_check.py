@@ -1,4 +1,4 @@
-"""A few real fits inside the pilot, to catch data on which the theory fails."""
+"""Checks on the pilot, to catch data on which the theory fails."""
 
 import math
 from collections.abc import Iterable
@@ -19,9 +19,20 @@ MOST_SIZES = 4
 _MOST_RATIO = 1.5
 # Nearer the peak than this many rows, most fits lie far below their own mean.
 _LEAST_SPARE = 10
+_LEAST_DISTINCT = 0.9
 
 
-def check_pilot(
+def check_repeats(x: Tensor) -> list[Note]:
+    if len({row.tobytes() for row in x.cpu().numpy()}) >= _LEAST_DISTINCT * len(x):
+        return []
+    text = (
+        "Over a tenth of the pilot's rows repeat another. The forecast takes rows to be distinct, "
+        "and may show a peak that fits do not have."
+    )
+    return [Note(text, warning=True)]
+
+
+def check_fits(
     system: System, spectrum: PilotSpectrum, x: Tensor, y: Tensor, noise: float, cells: list[Cell]
 ) -> list[Note]:
     """Warn if, at some size, the fits on all four quarters miss the forecast on the same side.

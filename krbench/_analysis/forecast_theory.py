@@ -16,6 +16,7 @@ from krbench._solvers.rank import cutoff
 from krbench.data._base import Array
 
 _MOST_SIGN_EFFECT = 0.05
+_POLE_WIDTH = 2
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,15 @@ def falling_root(excess: Callable[[float], float], low: float, high: float) -> f
 def signs_matter(values: Array, energies: Array, kappa: float, spare: float) -> bool:
     """Whether taking |μ| for μ moves E or R by over 5%. `spare` is n − Σ L²."""
     negative = values < 0
-    if not negative.any():
-        return False
-    unsigned = np.abs(values) / (np.abs(values) + kappa)
-    with np.errstate(divide="ignore", invalid="ignore"):  # at a pole the answer is yes
-        signed = values[negative] / (values[negative] + kappa)
-        moved = np.abs(signed - unsigned[negative]) + np.abs(signed**2 - unsigned[negative] ** 2)
-        missed = energies[negative] @ np.abs((1 - signed) ** 2 - (1 - unsigned[negative]) ** 2)
-    residual = energies @ (1 - unsigned) ** 2
-    return not (moved.sum() <= _MOST_SIGN_EFFECT * spare and missed <= _MOST_SIGN_EFFECT * residual)
+    ratios = -values[negative] / kappa
+    # L has a pole at μ = −κ, and a fit's own eigenvalue scatters widely about μ.
+    if ((ratios > 1 / _POLE_WIDTH) & (ratios < _POLE_WIDTH)).any():
+        return True
+    signed, unsigned = ratios / (ratios - 1), ratios / (ratios + 1)
+    moved = np.abs(signed - unsigned) + np.abs(signed**2 - unsigned**2)
+    missed = energies[negative] @ np.abs((1 - signed) ** 2 - (1 - unsigned) ** 2)
+    residual = energies @ (kappa / (np.abs(values) + kappa)) ** 2
+    return bool(moved.sum() > _MOST_SIGN_EFFECT * spare or missed > _MOST_SIGN_EFFECT * residual)
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,8 @@ class KnownSpectrum:
         low = shift / n if shift else sizes.min() * (rank - n) / n
         kappa = falling_root(excess, low / 2, 2 * (sizes.sum() + shift) / n)
         values = np.where(kept, self.values, 0)
-        learned, missed = (
-            np.abs(values) / (np.abs(values) + kappa),
-            kappa / (np.abs(values) + kappa),
-        )
+        total = np.abs(values) + kappa
+        learned, missed = np.abs(values) / total, kappa / total
         spare = float(learned @ missed) + shift / kappa
         if signs_matter(values, self.energies, kappa, spare):
             return INDEFINITE
