@@ -1,6 +1,6 @@
 """Forecasts beside measured means, and four ways to go past the pilot.
 
-    python benchmarks/forecast.py [--out FOLDER] [--fashion PATH] [--figure FILE] [NAME ...]
+    python benchmarks/forecast.py [NAME ...] [--out DIR] [--fashion DIR] [--figure FILE] [--hard]
 
 It exits 1 if a forecast on MNIST or YearPredictionMSD misses its goal. Fashion-MNIST played no
 part in choosing the method. With --out, finished trials are stored and not run again.
@@ -35,6 +35,23 @@ def experiments(fashion: str | None) -> dict[str, kb.Experiment]:
         name: kb.Experiment(data=data, kernel=kernel, n=SMALL, pilot=PILOT)
         for name, (data, kernel) in chosen.items()
     }
+
+
+def hard_cases(out: str | None) -> pd.DataFrame:
+    """Interpolants on which the forecast is known to be poor."""
+    data, kernels = kb.data, kb.kernels
+    cases = {
+        "YearPredictionMSD, scale=range": (data.YearMSD(), kernels.RBF(), 500),
+        "digits, linear kernel": (data.Digits(), kernels.Linear(), 300),
+        "synthetic, d=2": (data.Synthetic(d=2), kernels.RBF(), 30),
+        "synthetic, exponential decay": (data.Synthetic(decay="exponential"), kernels.Linear(), 25),
+        "synthetic, default": (data.Synthetic(), kernels.RBF(), 4000),
+    }
+    rows = {}
+    for name, (chosen, kernel, n) in cases.items():
+        experiment = kb.Experiment(chosen, kernel, n=n, ridge=0, extras=["forecast"], pilot=1000)
+        rows[name] = kb.run(experiment, out)[["n", "test_mse", "forecast_mse"]].mean()
+    return pd.DataFrame(rows).T
 
 
 def held(curve: pd.Series, n: int) -> float:
@@ -91,6 +108,7 @@ def main() -> int:
     parser.add_argument("--out", help="a folder that keeps finished trials")
     parser.add_argument("--fashion", help="Fashion-MNIST's folder, in place of a download")
     parser.add_argument("--figure", help="draw MNIST's curves to this file")
+    parser.add_argument("--hard", action="store_true", help="add cases where forecasts fail")
     arguments = parser.parse_args()
     known, misses = experiments(arguments.fashion), []
     if unknown := set(arguments.names) - set(known):
@@ -105,6 +123,8 @@ def main() -> int:
         for (ridge, n), error in table["test_mse error"].items():
             if name in WITH_GOALS and n in GOALS and not abs(error) <= GOALS[n]:
                 misses.append(f"missed: {name}, ridge={ridge:g}, n={n}: {error:+.1%}")
+    if arguments.hard:
+        print(hard_cases(arguments.out).to_string(float_format="{:.4g}".format))
     if arguments.figure:
         draw(known["mnist"], arguments.out, arguments.figure)
     print(*misses, sep="\n")

@@ -14,7 +14,7 @@ from krbench._solvers.problem import Cell, Shape
 from krbench.estimators._base import Context, Estimator
 
 _EIGH = 10  # operations for each cubed row, at the speed of a matrix product
-_SQUARE_BUFFERS = 4  # K, its eigenvectors and LAPACK's workspace
+_SQUARE_BUFFERS = 5  # K, its eigenvectors, two of LAPACK's, and one for all else
 _BLOCK_ROWS = 1536  # of both sides of one block of K
 
 
