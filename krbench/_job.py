@@ -58,7 +58,8 @@ class Job:
             self.decomposition = "noise" if source.knows_f else "resample"
 
         self.sizes = _grid.sizes(experiment.n, source.d, source.pool)
-        self.ridges, self.decays = (0.0,), (0.0,)  # type: tuple[float, ...], tuple[float, ...]
+        self.ridges: tuple[float, ...] = (0.0,)
+        self.decays: tuple[float, ...] = (0.0,)
         if experiment.estimator._takes_ridge:
             self.ridges = _grid.numbers("ridge", experiment.ridge)
             self.decays = _grid.numbers("ridge_decay", experiment.ridge_decay, least=None)
@@ -163,11 +164,12 @@ class Job:
             "n": self.sizes,
             "ridge": self.ridges,
             "ridge_decay": self.decays,
-            "n_test": self.n_test,
             "seed": experiment.seed,
             "decomposition": self.decomposition,
             "extras": self.extras,
         }
+        if self.measure:
+            settings["n_test"] = self.n_test
         if self.decomposition == "resample" and self.measure:
             settings["resamples"] = experiment.resamples
         if self.spectrum:

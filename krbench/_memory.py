@@ -10,12 +10,15 @@ import psutil
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 
+# The most that this process may hold, where it is one of several workers.
+share: int | None = None
+
 
 def available_bytes() -> int:
     """The least room left under the machine's, the container's, Slurm's and ulimit's limits."""
     used = psutil.Process().memory_info()
     rooms = [psutil.virtual_memory().available, *_cgroup_rooms()]
-    rooms += [limit - used.rss for limit in _slurm_limits()]
+    rooms += [limit - used.rss for limit in (share, *_slurm_limits()) if limit is not None]
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
     if address_space != resource.RLIM_INFINITY:
         rooms.append(address_space - used.vms)

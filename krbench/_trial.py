@@ -17,11 +17,11 @@ from krbench._analysis.forecast import forecasts, pilot_context
 from krbench._analysis.scores import Score
 from krbench._analysis.spectra import spectra
 from krbench._job import Job
+from krbench._results.columns import COMPONENTS, PROTOCOL
 from krbench._results.record import Record
 from krbench._solvers.problem import Cell, Problem
 
-_PLAIN_SETTINGS = ("data", "kernel", "estimator", "seed", "decomposition")
-_PLAIN_SETTINGS += ("n_test", "resamples", "pilot")  # type: ignore[assignment]
+_PLAIN_SETTINGS = (*COMPONENTS, *PROTOCOL, "seed", "decomposition")
 
 
 def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:

@@ -17,6 +17,7 @@ from typing import Any
 from omegaconf import DictConfig
 from tqdm import tqdm
 
+from krbench import _memory
 from krbench._cli.job import Job, Result, run_job
 from krbench._results.files import write_whole
 
@@ -77,9 +78,7 @@ def _run_within(job: Job, share: Share | None) -> Result:
         threads = min(int(os.environ["SLURM_CPUS_ON_NODE"]), torch.get_num_threads())
     else:
         threads = share.threads
-        # The limit that the memory check reads, in MiB. Without it each worker counts on the
-        # whole machine.
-        os.environ["SLURM_MEM_PER_NODE"] = str(max(1, share.memory // 2**20))
+        _memory.share = share.memory  # or else each worker would count on the whole machine
     torch.set_num_threads(threads)
     with threadpool_limits(threads):
         return run_job(job)

@@ -90,6 +90,6 @@ def _check_memory(planned: Schedule, memory: float, declined: set[tuple[Method, 
             "(are there duplicate rows?), and its eigendecomposition"
         )
     raise KrbenchError(
-        f"n={n}: {cause} needs {gigabytes(planned.bytes)}, but {gigabytes(memory)} is free. "
-        "Use a smaller n, a larger ridge or estimator=nystrom."
+        f"n={n}: {cause} needs {gigabytes(planned.bytes)} of memory, but {gigabytes(memory)} is "
+        "free. Use a smaller n, a larger ridge or estimator=nystrom."
     )

@@ -1,5 +1,12 @@
 """Kernels. Below, r = ‖x − x′‖₂ and t = ⟨x, x′⟩/d."""
 
+import warnings as _warnings
+
+with _warnings.catch_warnings():
+    # GPyTorch's own use of it is nothing that a user could act on.
+    _warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")
+    import gpytorch as _gpytorch  # noqa: F401
+
 from krbench.kernels._base import Kernel as _Kernel
 from krbench.kernels._ntk import NTK
 from krbench.kernels._profiles import Exponential, InnerProduct, Linear, Polynomial, Radial
