@@ -56,7 +56,7 @@ def _find_one(table: Table, key: str, column: Column) -> list[int]:
             raise bad_value(key, column, remedy)
         if table.renumbered and column >= 0 and not named:
             remedy = (
-                "the file has a saved index or an empty column, which a position may or may not "
+                "the table has a saved index or an empty column, which a position may or may not "
                 "count. Give the column's name, or its position from the end (-1 is the last)."
             )
             raise bad_value(key, column, remedy)

@@ -43,6 +43,7 @@ def parse(path: Path, layout: Layout) -> list[Table]:
 
 
 def _read_parquet(path: Path, layout: Layout) -> list[Table]:
+    from pandas import RangeIndex
     from pyarrow import parquet
 
     with path.open("rb") as stream:
@@ -57,8 +58,9 @@ def _read_parquet(path: Path, layout: Layout) -> list[Table]:
             frame = file.read(use_threads=False).to_pandas(use_threads=False)
     check_shape(*frame.shape)
     remarks: tuple[str, ...] = ("read as Parquet",)
-    if index := [str(name) for name in frame.index.names if name is not None]:
-        remarks += (f"left out the saved index {', '.join(index)}",)
+    if frame.index.name is not None or not frame.index.equals(RangeIndex(len(frame))):
+        names = [str(name) for name in frame.index.names if name is not None]
+        remarks += (f"left out the saved index {', '.join(names)}".strip(),)
     table = from_frame(frame)
     return [tidy(replace(table, remarks=remarks + table.remarks))]
 

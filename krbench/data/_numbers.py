@@ -47,8 +47,9 @@ class Notation:
         points, commas = (sum(bool(_NUMBER[m].match(cell)) for cell in marked) for m in ".,")
         if commas > points:
             return cls(",", ".")
-        # Semicolons come from the places that write a thousand as 1.000.
-        if commas == points and layout.delimiter == "semicolon":
+        # Where a thousand is written 1.000, spreadsheets save with semicolons or tabs.
+        abroad = layout.delimiter == "semicolon" or (layout.delimiter == "tab" and points)
+        if commas == points and abroad:
             return cls(".", ".,")
         # 1,5 170,2 split at its commas must not pass for 1, 5 170 and 2.
         return cls(".", ", " if layout.delimiter == "comma" else ",")

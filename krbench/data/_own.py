@@ -18,6 +18,7 @@ from krbench.data._layout import DECIMALS, DELIMITERS, Layout
 from krbench.data._limits import check_memory
 from krbench.data._pool import Examples, RealData
 from krbench.data._table import Table, from_array, from_frame
+from krbench.data._tidy import may_be_index, without_index
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,7 +60,7 @@ class _OwnData(RealData):
 
     def _examples(self, sets: Sequence[Chosen], notes: Sequence[Note]) -> Examples:
         read = examples(sets, self.classes, self.missing)
-        return replace(read, notes=(*read.notes, *notes))
+        return replace(read, notes=(*read.notes, *notes, *_suspect_features(sets[0])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +115,7 @@ class Arrays(_OwnData):
                     f"data.x{suffix} and data.y{suffix} have one index in two orders. Align them "
                     "with y.loc[x.index], or pass y.to_numpy() to pair the rows by position."
                 )
-        return x, y
+        return without_index(x), y
 
 
 def _as_table(key: str, given: Any) -> Table:
@@ -200,8 +201,7 @@ class File(_OwnData, Layout):
             table.take(_columns.matching(train, table, target, origin))
             for table, origin in zip(tables, origins, strict=True)
         ]
-        read = self._examples(list(map(Chosen, features, targets, origins, origins)), notes)
-        return replace(read, notes=(*read.notes, *_suspect_features(features[0])))
+        return self._examples(list(map(Chosen, features, targets, origins, origins)), notes)
 
     def _refuse_misfits(self, tables: Sequence[Table], origins: Sequence[str]) -> None:
         dropped = {_columns.plain(str(name)) for name in _keys.columns("data.drop", self.drop)}
@@ -219,12 +219,16 @@ def _mark(key: str, value: object, marks: dict[str, str]) -> str:
     return _checks.choice(key, names.get(str(value), value), ["auto", *marks])
 
 
-def _suspect_features(features: Table) -> list[Note]:
-    """Columns that are features only because they are in the file."""
-    suspects = {}
-    first = features.values[:, 0]
-    if features.width > 1 and len(first) > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
-        suspects[f"Column {features.name(0)} counts the rows"] = features.name(0)
+def _suspect_features(train: Chosen) -> list[Note]:
+    """Columns that are features only because they are in the table."""
+    features, suspects = train.features, {}
+    x, y = features.values, train.target.values
+    for column in range(features.width) if features.width > 1 else ():
+        name = features.name(column)
+        if may_be_index(features, column):
+            suspects[f"Column {name} seems to number the rows"] = name
+        if len(x) > 2 and x[0, column] in y[0] and (x[:, [column]] == y).all(axis=0).any():
+            suspects[f"Column {name} equals the target"] = name
     name, matrix = max(features.aliases.items(), key=lambda item: len(item[1]), default=("", []))
     if 1 < len(matrix) < features.width:
         others = [other for other, group in features.aliases.items() if set(group) - set(matrix)]

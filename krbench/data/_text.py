@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -19,22 +19,15 @@ from krbench.data._variables import read_libsvm
 
 # In order of preference. A few accents in a header cannot tell one legacy code page from another.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
-_SAMPLE_BYTES = 2**14
+_SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 50
-_NOT_ASCII = re.compile(rb"[\x80-\xff]++[^\x80-\xff]")
 _LIBSVM_LINE = re.compile(r"[-+\d.eE]+(\s+(\d+|qid):\S+)*\s*(#.*)?")
 _FORMATS = "Save it as CSV, Parquet, xlsx, npz, npy, mat or LIBSVM, with that suffix."
 
 
-@dataclass(frozen=True)
-class _Survey:
-    lines: int
-    sample: bytes  # what shows the encoding
-
-
 def read_text(path: Path, layout: Layout) -> list[Table]:
-    survey = _survey(path)
-    encoding = _encoding(survey.sample) if layout.encoding == "auto" else layout.encoding
+    lines = _count_lines(path)
+    encoding = _encoding(path) if layout.encoding == "auto" else layout.encoding
     try:
         delimiter = layout.delimiter
         if delimiter == "auto":
@@ -43,7 +36,7 @@ def read_text(path: Path, layout: Layout) -> list[Table]:
                 return read_libsvm(path)
             delimiter = _delimiter(sample)
         records = _records(_lines(path, encoding), DELIMITERS[delimiter], _skipped(layout))
-        table = table_of(records, replace(layout, delimiter=delimiter), survey.lines)
+        table = table_of(records, replace(layout, delimiter=delimiter), lines)
     except UnicodeError:
         remedy = "Set data.encoding, for example to cp1252 or shift_jis."
         raise Unreadable(f"it is not all {encoding} text.", remedy) from None
@@ -51,10 +44,9 @@ def read_text(path: Path, layout: Layout) -> list[Table]:
     return [replace(table, remarks=(remark, *table.remarks))]
 
 
-def _survey(path: Path) -> _Survey:
+def _count_lines(path: Path) -> int:
     """A pass that holds nothing, so that a file past the limits is refused before it is parsed."""
     size = feeds = returns = 0
-    start = unusual = b""
     with decompressed(path) as stream:
         while chunk := stream.read(MAX_LINE_BYTES):
             size += len(chunk)
@@ -65,18 +57,18 @@ def _survey(path: Path) -> _Survey:
             feeds += chunk.count(b"\n")
             returns += 0 if feeds else chunk.count(b"\r")
             check_shape(feeds or returns, 1)
-            start = start or chunk[:_SAMPLE_BYTES]
-            if not unusual and not chunk.isascii():
-                runs = islice(_NOT_ASCII.finditer(chunk), 1000)
-                unusual = b"".join(run[0] for run in runs)
-    # UTF-16 and UTF-32 show themselves at the start, and their NUL bytes rule out the rest.
-    return _Survey(feeds or returns, start if b"\0" in start or not unusual else unusual)
+    return feeds or returns
 
 
-def _encoding(sample: bytes) -> str:
+def _encoding(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9, steps=1)
+    with decompressed(path) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+        if b"\0" not in sample:  # a cut inside a character would rule out UTF-8
+            sample += stream.readline(MAX_LINE_BYTES)
+    # No threshold, since a table of numbers looks like noise beside prose.
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9)
     best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if best is None or "\0" in str(best):
         remedy = f"{_FORMATS} If it is text, set data.encoding."

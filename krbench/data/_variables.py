@@ -17,6 +17,7 @@ from krbench.data._files import check_archive, decompressed
 from krbench.data._layout import Layout
 from krbench.data._limits import Unreadable, check_bytes, check_shape
 from krbench.data._table import Table, Words, from_array
+from krbench.data._tidy import without_index
 
 # An array, or why the variable cannot be read as one.
 Variable = NDArray[Any] | str
@@ -122,7 +123,7 @@ def _tables(variables: Mapping[str, Variable], remark: str) -> list[Table]:
     }
     train = {name: variable for name, variable in variables.items() if name not in test}
     sets = [train, test] if test and any(map(_short_name_is_xy, train)) else [variables]
-    return [replace(_side_by_side(found), remarks=(remark,)) for found in sets]
+    return [without_index(replace(_side_by_side(found), remarks=(remark,))) for found in sets]
 
 
 def _short_name(name: str) -> str:

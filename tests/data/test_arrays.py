@@ -150,6 +150,18 @@ def test_mistakes_in_labels(data, phrase):
     refused(data, phrase)
 
 
+@pytest.mark.parametrize("name", ["Unnamed: 0", "index"])
+def test_a_saved_index_is_no_feature(name):
+    source = opened(Arrays(FRAME.reset_index(names=name), Y))
+    assert source.digest == opened(Arrays(X, Y)).digest
+    assert f"left out column {name}, a saved index" in said(source)
+
+
+def test_a_target_left_among_the_features_is_pointed_out():
+    assert "price equals the target" in said(opened(Arrays(FRAME.assign(price=Y), Y)), warning=True)
+    assert not said(opened(Arrays(FRAME, Y)), warning=True)
+
+
 def test_importing_the_package_imports_nothing_slow():
     slow = {"torch", "sklearn", "scipy", "pandas", "pyarrow", "pooch"}
     code = f"import sys, krbench.data; print(*{slow} & set(sys.modules))"

@@ -56,8 +56,24 @@ def test_an_index_is_left_out_and_a_counter_is_pointed_out(file):
     rows = "0,5.5,1\n1,6.5,4\n2,7.5,2\n"
     assert "column 0, a saved index" in said(opened(file(",a,y\n" + rows)))
     assert first_row(file("index,a,y\n" + rows, drop="index")) == ([5.5], [1])
-    assert first_row(file("index,a,y\n" + rows.replace("2,", "9,"))) == ([0, 5.5], [1])
+    assert first_row(file("index,a,y\n" + rows.replace("2,", "1,"))) == ([0, 5.5], [1])
     assert "data.drop=[id]" in said(opened(file("id,a,y\n" + rows)), warning=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "warned"),
+    [
+        ("id", [3, 1, 2, 8, 5, 4, 7, 6], True),
+        ("id", [2, 3, 5, 8, 13, 14, 20, 31], True),
+        ("index", [0, 1, 2, 3, 0, 1, 2, 3], True),
+        ("area", [30, 10, 21, 80, 55, 42, 79, 60], False),
+        ("index", [0.5, 1, 2, 3, 4, 5, 6, 7], False),
+    ],
+)
+def test_a_column_that_may_be_an_index_is_kept_with_a_warning(file, name, values, warned):
+    source = opened(file(f"{name},a,y\n" + "".join(f"{v},{v / 7},{-v}\n" for v in values)))
+    assert source.d == 2
+    assert (f"data.drop=[{name}]" in said(source, warning=True)) == warned
 
 
 def test_test_columns_are_matched_by_name(file):
@@ -103,6 +119,7 @@ RESOLVED = [
     ("a,a,b\n1.5,2,3\n", {"target": "a"}, "from the end: -3 or -2", {"target": -2}, [1.5, 3]),
     ("b,0,1\n1.5,2,3\n", {"target": 1, "header": True}, "in quotes", {"target": "1"}, [1.5, 2]),
     (",a,b\n0,1.5,2\n", {"target": 1}, "saved index", {"target": -1}, [1.5]),
+    ("a\ty\n1.250\t950\n980\t2\n", {}, "data.decimal", {"decimal": "comma"}, [1250]),
     ("a,t,y\n1.5,x,2\n", {}, "data.drop=[t]", {"drop": ["t"]}, [1.5]),
     ("a,y\n\nNA,1\n2.5,2\n3,3\n", {}, "column a, row 1 (line 3)", {"missing": "drop"}, [2.5]),
     ("a,y\n1e999,1\n2.5,2\n", {}, "infinite", {"missing": "drop"}, [2.5]),

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from krbench.data import Arrays, File, _formats
+from krbench.data import Arrays, File, _formats, _text
 
 RNG = np.random.default_rng(0)
 # At most 15 digits, since openpyxl writes no more than 16.
@@ -29,6 +29,7 @@ FRAME = pd.DataFrame({"größe": X[:, 0], "rooms": X[:, 1].astype(int), "lot siz
 DIGEST = opened(Arrays(X, Y)).digest
 CSV = FRAME.to_csv(index=False, lineterminator="\n")
 HEADER, BODY = CSV.split("\n", 1)
+FILTERED = FRAME.set_axis(np.arange(30)[::-1] ** 2)
 
 
 def libsvm(x, y, first=1):
@@ -60,6 +61,9 @@ WRITERS = {
     "unpacked.csv.gz": lambda path: path.write_bytes(CSV.encode()),
     "t.parquet": FRAME.to_parquet,
     "indexed.PARQUET": FRAME.set_index(FRAME.index[::-1].rename("id") * 2).to_parquet,
+    "reset.parquet": FILTERED.reset_index().to_parquet,
+    "arrow.parquet": FRAME.assign(__index_level_0__=FILTERED.index).to_parquet,
+    "indexed.npy": lambda path: np.save(path, FILTERED.to_records()),
     "t.xlsx": lambda path: FRAME.to_excel(path, index=False),
     "indexed.xlsx": FRAME.to_excel,
     "offset.xlsx": lambda path: FRAME.to_excel(path, index=False, startrow=3, startcol=2),
@@ -105,6 +109,10 @@ SPELLINGS = {
     "index": csv(index=True),
     "index saved twice": csv(pd.read_csv(io.StringIO(csv(index=True)), dtype=str), index=True),
     "reset index": csv(FRAME.reset_index()),
+    "reset index of filtered rows": csv(FILTERED.reset_index()),
+    "index reset twice": csv(FILTERED.reset_index().reset_index()),
+    "index saved again by readr": csv(FILTERED, index=True, index_label="...1"),
+    "index of a joined table": csv(FRAME.assign(**{"Unnamed: 0": range(30)})),
     "row names": csv(FRAME.rename(index="house {}".format), index=True, index_label=False),
     "numbered features": "0,1,2,y\n" + BODY,
     "target in capitals": "a,b,c, Y \n" + BODY,
@@ -143,6 +151,11 @@ def test_spellings_with_no_header(tmp_path, name):
     assert "no header" in said(source)
 
 
+def test_a_parquet_index_with_no_name_is_reported(tmp_path):
+    FILTERED.to_parquet(tmp_path / "t.parquet")
+    assert "left out the saved index" in said(opened(File(tmp_path / "t.parquet")))
+
+
 def test_a_lone_matrix_has_positions(tmp_path):
     np.save(tmp_path / "t.npy", np.asfortranarray(FRAME.to_numpy()))
     scipy.io.savemat(tmp_path / "t.mat", {"houses": FRAME.to_numpy()})
@@ -170,6 +183,13 @@ def test_accents_are_read_wherever_they_first_appear(tmp_path, encoding):
     text = "x,y\n" + "1.5,red\n" * 5000 + "2.5,rosé\n"
     source = opened(File(saved(tmp_path, text.encode(encoding))))
     assert "red (−1) and rosé (+1)" in said(source)
+
+
+def test_a_long_file_is_utf_8_wherever_its_sample_ends(tmp_path, monkeypatch):
+    path = saved(tmp_path, "x,y\n" + "1.5,rosé\n2.5,red\n" * 5)
+    for size in range(8, 30):
+        monkeypatch.setattr(_text, "_SAMPLE_BYTES", size)
+        assert _text._encoding(path) == "utf-8"
 
 
 def test_booleans_are_ones_and_zeros(tmp_path):
