@@ -18,11 +18,6 @@ FORECASTS = {"test_mse": "forecast_mse", "bias": "forecast_bias", "variance": "f
 
 # Settings of real data that leave the error's units and the task as they are.
 _PREPROCESSING = ("data.scale", "data.center", "data.shuffle", "data.noise")
-# These say where and how a file is read. The digest stands for what came of it.
-_READING = (
-    *("data.path", "data.test_path", "data.header", "data.skip_rows", "data.delimiter"),
-    *("data.decimal", "data.encoding", "data.sheet", "data.missing", "data.drop"),
-)
 # Each of these is empty in rows that do not depend on it.
 _OPTIONAL = ("decomposition", "resamples", "n_test", "pilot")
 # Routes differ by rounding, which a nearly singular matrix magnifies. Other settings differ more.
@@ -226,7 +221,9 @@ def data_sets(table: pd.DataFrame, axes: Sequence[str] = ("n",)) -> list[DataSet
         return {k: v if names_data_set(k, data) else None for k, v in group.settings.items()}
 
     def content_of(group: _Group) -> tuple[Any, ...]:
-        return _without(data_of(group), *(_READING if group.settings.get("data_digest") else ()))
+        # The digest stands for the rows and the target, however a command spelt them.
+        digest = group.settings.get("data_digest")
+        return (group.settings["data"], digest) if digest else _without(data_of(group))
 
     by_data = grouped(_groups(table, axes), content_of)
     by_data.sort(key=lambda groups: in_order(data_of(groups[0]).values()))

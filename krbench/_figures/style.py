@@ -123,7 +123,9 @@ def scale_for(values: ArrayLike, also: ArrayLike = ()) -> tuple[str, dict[str, f
         return "linear", {}
     if every.min() > 0 and len(sizes) == len(main):
         return "log", {}
-    return "symlog", {"linthresh": 10 ** np.floor(np.log10(sizes.min())), "linscale": 0.7}
+    # At exactly 1,000, matplotlib's logarithm rounds down, and ticks at ±100 overprint the 0.
+    threshold = 10 ** np.floor(np.log10(sizes.min())) * (1 + 1e-12)
+    return "symlog", {"linthresh": threshold, "linscale": 0.7}
 
 
 def set_scale(axis: Axis, values: ArrayLike, also: ArrayLike = ()) -> None:

@@ -7,7 +7,7 @@ from krbench._figures.labels import Label, joined, span
 
 _DECOMPOSITIONS = {
     "noise": "over the label noise (decomposition=noise)",
-    "resample": "over disjoint training sets (decomposition=resample)",
+    "resample": "over disjoint training sets (decomposition=resample), with any noise in the bias",
 }
 
 

@@ -97,8 +97,11 @@ class Synthetic(Data):
         }
 
     def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {self._prefix + name: None for name in self._idle()}
+
+    def _identity(self) -> dict[str, Any]:
         idle = {self._prefix + name: default for name, default in self._idle().items()}
-        return super()._settings() | idle
+        return super()._identity() | idle
 
     def _open(self, data_dir: Path) -> Source:
         return _Draws(self)

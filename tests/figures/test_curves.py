@@ -102,6 +102,21 @@ def test_settings_that_follow_from_others_are_not_named():
     assert names(sweep(*by_d)) == ["d=20", "d=80"]
 
 
+def test_synthetic_settings_with_no_effect_are_not_named():
+    sets = [kb.data.Synthetic(d=3), kb.data.Synthetic(d=3, decay="polynomial", rate=2)]
+    sets.append(kb.data.Synthetic(d=3, decay="polynomial", rate=3))
+    rows = kb.run([kb.Experiment(data, n=5, ridge=0, trials=1, n_test=5) for data in sets])
+    assert names(rows) == ["decay=harmonic", *(f"decay=polynomial, rate={a}" for a in (2, 3))]
+
+
+def test_an_experiment_resumed_with_its_target_spelt_otherwise_is_one_curve(tmp_path):
+    pd.DataFrame({"x": np.sin(range(20)), "price": np.cos(range(20))}).to_csv(tmp_path / "t.csv")
+    for target, count in (("price", 1), (-1, 3)):
+        data = kb.data.File(tmp_path / "t.csv", target=target)
+        rows = kb.run(kb.Experiment(data, n=4, ridge=0.1, trials=count), out=tmp_path)
+    assert set(only_curve(rows).pooled("test_mse").trials) == {3}
+
+
 def test_settings_changed_together_are_both_named():
     rows = sweep(
         {"data.d": 20, "data.noise": 0.5, "ridge": [0.0]},
@@ -140,7 +155,7 @@ def real(digest, **settings):
     [
         ([real("a"), record()], ["mnist", "synthetic"]),
         ([real("a"), real("b")], ["mnist, data_digest=a", "mnist, data_digest=b"]),
-        ([real("a"), real("a", classes="[3,7]")], ["mnist", "mnist, classes=[3,7]"]),
+        ([real("a"), real("b", classes="[3,7]")], ["mnist", "mnist, classes=[3,7]"]),
         ([real("a", path="p/x"), real("b", path="p/y")], ["mnist, path=x", "mnist, path=y"]),
         ([real("a", path="p/x"), real("a", path="q/x")], ["mnist, path=x"]),
         ([real("a", header="auto"), real("a", header=True)], ["mnist"]),

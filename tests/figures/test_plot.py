@@ -99,6 +99,16 @@ def test_negative_bias_and_zero_variance_stay_in_view():
     assert variance.get_ylim()[0] < 0 < variance.get_ylim()[1]
 
 
+def test_no_tick_crowds_the_zero_of_an_axis_with_both_signs():
+    odd = {"bias": lambda rows: np.where(rows.n == 50, -5e4, 2e3)}
+    (axes,) = kb.plot(sweep({}, columns=odd), y="bias").axes
+    assert min(abs(tick) for tick in axes.get_yticks() if tick) == 1e3
+
+
+def test_the_caption_says_that_a_resampled_bias_holds_the_noise():
+    assert "noise in the bias" in caption(kb.plot(sweep({"decomposition": "resample"})))
+
+
 def test_twelve_curves_differ_and_their_legend_covers_no_data():
     figure = kb.plot(sweep(*({"kernel": f"a_long_kernel_name_{i}"} for i in range(6))))
     drawn = lines(figure.axes[0])
