@@ -15,10 +15,18 @@ class Settings:
     def __new__(cls, *args: Any, **given: Any) -> Self:
         known = [field.name for field in fields(cls)]
         # A subclass with an __init__ of its own, and no fields, checks its own arguments.
-        if "__dataclass_fields__" in vars(cls) or "__init__" not in vars(cls):
+        owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+        if "__dataclass_fields__" in vars(owner):
             for name in given.keys() - known:
                 remedy = f"{cls.__name__} has no such key. {suggest(name, known)}"
                 raise bad_value(cls._prefix + name, given[name], remedy)
+            for below in cls.__mro__[: cls.__mro__.index(owner)]:
+                for name in vars(below).keys() & known:
+                    remedy = (
+                        f"{below.__name__} sets it as a class attribute, which has no effect. Pass "
+                        "it as an argument, or annotate it in a @dataclass(frozen=True)."
+                    )
+                    raise bad_value(cls._prefix + name, vars(below)[name], remedy)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from types import SimpleNamespace
 
 import gpytorch.kernels as gk
 import numpy as np
@@ -26,6 +27,8 @@ X = DATA[0]
 R = cdist(X, X)
 BUILT_IN = [cls for cls in kb.kernels._REGISTRY.values() if cls is not GPyTorch]
 LINEARIZED = kb.estimators.Linearized()
+# Raised inside GPyTorch's grid kernels.
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse invariant", "ignore:torch.sparse")
 
 
 def bind(kernel, data=DATA):
@@ -200,6 +203,7 @@ class Normalised(kb.kernels.Radial):
     [
         (GPyTorch(Lopsided()), "not symmetric"),
         (Normalised(), "two rows alone"),
+        (GPyTorch(gk.GridInterpolationKernel(gk.RBFKernel(), 5, num_dims=4)), "grid_bounds"),
         (GPyTorch(gk.RBFKernel(ard_num_dims=3)), "4 features"),
         (kb.kernels.Exponential(scale=1e4), "overflows"),
     ],
@@ -207,3 +211,75 @@ class Normalised(kb.kernels.Radial):
 def test_a_faulty_kernel_is_refused(kernel, message):
     with pytest.raises(kb.KrbenchError, match=message):
         plain.run(DATA, kernel)
+
+
+class Nugget(gk.Kernel):
+    def __init__(self, size):
+        super().__init__()
+        self._options = SimpleNamespace(size=size)
+
+    def forward(self, x1, x2, **options):
+        squares = self.covar_dist(x1, x2, square_dist=True, **options)
+        return torch.exp(-squares) + self._options.size * (squares == 0).double()
+
+
+def test_a_change_too_small_to_see_in_the_values_changes_the_id():
+    ids = {plain.run(DATA, GPyTorch(Nugget(size))).experiment[0] for size in (1e-14, 1e-13)}
+    assert len(ids) == 2
+
+
+def test_the_id_and_the_numbers_stay_when_the_kernel_does(monkeypatch):
+    random_weights = GPyTorch(gk.RFFKernel(20))
+    before = [plain.run(DATA, kernel, ridge=0.1) for kernel in (Cauchy(), random_weights)]
+    monkeypatch.setitem(globals(), "width", 3)
+    for kernel, table in zip((Cauchy(), random_weights), before, strict=True):
+        assert plain.run(DATA, kernel, ridge=0.1).equals(table)
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        lambda self, t: t.sqrt() * torch.special.modified_bessel_k1(t.sqrt() + 1e-99),
+        lambda self, t: torch.exp(-t.detach()),
+        lambda self, t: torch.from_numpy(np.exp(-t.numpy())),
+    ],
+)
+def test_a_profile_that_autograd_cannot_follow_is_not_linearized(profile):
+    kernel = type("Mine", (kb.kernels.Radial,), {"profile": profile})()
+    with pytest.raises(kb.KrbenchError, match="autograd"):
+        plain.run(DATA, kernel, estimator=LINEARIZED)
+
+
+@pytest.mark.parametrize("profile", [torch.exp, torch.tanh, torch.cos, torch.clone, torch.exp_])
+@pytest.mark.parametrize("scale", [1e-3, 1, 3])
+def test_smooth_profiles_are_linearized(profile, scale):
+    kernel = type("Mine", (kb.kernels.InnerProduct,), {"profile": staticmethod(profile)})()
+    with torch.inference_mode():
+        table = plain.run((scale * X, *DATA[1:]), kernel, estimator=LINEARIZED)
+    assert table.beta[0] == (0 if profile is torch.cos else 1)
+
+
+def test_a_bounded_module_that_has_predicted_is_taken():
+    module = gk.GridInterpolationKernel(gk.RBFKernel(), 5, grid_bounds=[(-4, 4)] * 4).double()
+    expected = module.eval()(torch.tensor(X)).to_dense().detach().numpy()
+    assert gram(GPyTorch(module)) == approx(expected, rel=1e-12)
+    assert plain.run(DATA, GPyTorch(module), ridge=0.1).status[0] == "ok"
+
+
+def test_subclasses_neither_lose_nor_refuse_their_settings():
+    class Wide(kb.kernels.RBF):
+        lengthscale = 5.0
+
+    class Parent(kb.kernels.Radial):
+        def __init__(self, rate):
+            self.rate = rate
+
+        def profile(self, t):
+            return torch.exp(-self.rate * t)
+
+    class Child(Parent):
+        pass
+
+    with pytest.raises(kb.KrbenchError, match="class attribute"):
+        Wide()
+    assert gram(Child(rate=2)) == approx(np.exp(-(R**2) / 2))

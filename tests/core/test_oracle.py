@@ -59,6 +59,17 @@ def test_linearized(name, gamma):
     assert table.linearization_error[0] == approx(gap / np.linalg.norm(exact, 2), rel=1e-8)
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_linearized_does_not_depend_on_the_units_of_x(unit):
+    x, y, x_test, y_test = plain.rows(60, 20)
+
+    def risk(c):
+        data, estimator = (c * x, y, c * x_test, y_test), kb.estimators.Linearized()
+        return plain.run(data, kb.kernels.RBF(4 * c), estimator=estimator, ridge=1e-3).test_mse[0]
+
+    assert risk(unit) == approx(risk(1), rel=1e-10)
+
+
 @pytest.mark.parametrize("name", ["rbf", "laplace", "poly", "ntk"])
 def test_nystrom(name):
     data, k = plain.rows(60, 8), oracle.kernel(name)

@@ -121,6 +121,7 @@ def test_changed_data_is_not_resumed(tmp_path):
         ({"n": "all"}, "drawn as needed"),
         ({"n_test": "all"}, "drawn as needed"),
         ({"n_test": 10**12}, "memory"),
+        ({"estimator": kb.estimators.RandomFeatures(10**11), "ridge": 1}, "memory"),
         ({"n": 5000, "data": kb.data.Digits()}, r"n=5000: .*1,43\d training rows"),
         ({"extras": ["loo"]}, "loo_mse"),
         ({"kernel": "rbf"}, "kb.kernels.RBF"),

@@ -75,6 +75,23 @@ def test_leave_one_out_with_a_feature_that_only_one_row_has(ridge):
     assert table.loo_mse[0] == approx(expected, rel=1e-8)
 
 
+@pytest.mark.parametrize("ridge", [0, 1e-9])
+@pytest.mark.parametrize("name", ["linear", "poly"])
+def test_leave_one_out_at_a_row_of_leverage_near_one(name, ridge):
+    """The first row's last feature is 30,000 times any other's, so 1 − leverage is about 1e-8."""
+    x, y, *_ = data = plain.rows(12, 3)
+    x[1:, 2] *= 3e-5
+    kernel = kb.kernels.Linear() if name == "linear" else kb.kernels.Polynomial(1, offset=0)
+    errors = []
+    for i in range(12):
+        stacked = np.vstack([np.delete(x, i, 0), np.sqrt(3 * 12 * ridge) * np.eye(3)])
+        weights = np.linalg.lstsq(stacked, np.vstack([np.delete(y, i, 0), np.zeros((3, 1))]))[0]
+        errors.append((x[i] @ weights - y[i]) ** 2)
+    table = plain.run(data, kernel, ridge=ridge, extras=["loo_mse"])
+    # Through K the condition number is 1e8, which costs digits that the features keep.
+    assert table.loo_mse[0] == approx(np.mean(errors), rel=1e-8 if name == "linear" else 1e-6)
+
+
 def test_leave_one_out_is_empty_where_the_rule_cuts_a_smooth_spectrum():
     table = plain.run(plain.rows(80, 1), extras=["loo_mse"])
     assert table.status[0] == "rank_deficient"
@@ -105,6 +122,12 @@ def test_features_keep_the_digits_that_forming_k_would_lose():
     x, x_test = x @ mixing, x_test @ mixing
     expected = oracle.mse(x_test @ np.linalg.solve(x, y), y_test)
     assert plain.run((x, y, x_test, y_test), "linear").test_mse[0] == approx(expected, rel=1e-8)
+
+
+def test_nystrom_with_a_centre_at_zero_predicts_zero():
+    data, estimator = ([0, 1, 2], [1, 2, 3], [1], [2]), kb.estimators.Nystrom(1)
+    row = plain.run(data, "linear", estimator=estimator, extras=["dof"]).iloc[0]
+    assert (row.status, row.test_mse, row.dof) == ("rank_deficient", 4, 0)
 
 
 def test_a_matrix_of_zeros_predicts_zero():
