@@ -21,7 +21,7 @@ class _AboveProgressBar(logging.Handler):
 
 log = logging.getLogger("krbench")
 log.addHandler(_AboveProgressBar())
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)  # keeps a level that the user set before this import
 log.propagate = False
 
 

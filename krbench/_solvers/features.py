@@ -54,13 +54,15 @@ def _spectrum(
 ) -> Spectrum:
     count = features.count
     core = features.mix(factor[:count, :count])  # K = Q core diag(signs) coreᵀ Qᵀ
-    values, vectors = _decompose(features, core, least_shift)
+    # A large shift hides what squaring loses, except from leave-one-out, which needs U itself.
+    may_square = least_shift > WELL_CONDITIONED * core.square().sum() and not problem.leverage
+    values, vectors, rotated = _decompose(features, core, bool(may_square))
     projected = factor[:count, count:]
     coordinates = vectors.T @ projected
     outside = factor[count:, count:].square().sum(0)
     if len(values) < len(core):
         outside += (projected - vectors @ coordinates).square().sum(0)
-    to_basis = features.signed(vectors.T @ core).T
+    to_basis = features.signed(rotated).T
 
     def mapped(x: Tensor) -> Iterator[tuple[slice, Tensor]]:
         for rows in blocks(len(x), stream_rows(count)):
@@ -71,7 +73,7 @@ def _spectrum(
             yield slice(0, n), vectors
             return
         # KU = U diag(values). A column whose eigenvalue is rounding error has no weight in a fit.
-        nonzero = values.abs() > cutoff(1, values.abs().max().item())
+        nonzero = values.abs() > cutoff(1, max(values.abs().tolist(), default=0))
         to_rows = to_basis * torch.where(nonzero, 1 / values, 0)
         for rows, z in mapped(problem.x[:n]):
             yield rows, z @ to_rows
@@ -88,15 +90,15 @@ def _spectrum(
     )
 
 
-def _decompose(features: Features, core: Tensor, least_shift: float) -> tuple[Tensor, Tensor]:
-    """The eigenvalues and eigenvectors of core·diag(signs)·coreᵀ."""
-    if least_shift > WELL_CONDITIONED * core.square().sum().item():
-        # The shift hides what squaring loses, and this is three times faster than an SVD.
-        return torch.linalg.eigh(features.signed(core) @ core.T)
+def _decompose(features: Features, core: Tensor, may_square: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """The eigenvalues and eigenvectors V of core·diag(signs)·coreᵀ, and Vᵀ·core."""
+    if may_square:  # three times faster than an SVD
+        values, vectors = torch.linalg.eigh(features.signed(core) @ core.T)
+        return values, vectors, vectors.T @ core
     left, singular_values, right = torch.linalg.svd(core, full_matrices=False)
-    if features.signs is None:
-        return singular_values.square(), left
-    # Graded from large to small, this matrix keeps the digits of its small eigenvalues.
     scaled = singular_values[:, None] * right
+    if features.signs is None:
+        return singular_values.square(), left, scaled
+    # Graded from large to small, this matrix keeps the digits of its small eigenvalues.
     values, rotation = torch.linalg.eigh(features.signed(scaled) @ scaled.T)
-    return values, left @ rotation
+    return values, left @ rotation, rotation.T @ scaled

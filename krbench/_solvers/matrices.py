@@ -22,7 +22,7 @@ def blocks(total: int, size: int) -> Iterator[slice]:
 
 def fill(out: Tensor, kernel: KernelFunction, x1: Tensor, x2: Tensor) -> Tensor:
     """Write k(x1, x2) into `out`, without temporaries of its size."""
-    most = _CACHE_ELEMENTS if out.is_cpu else 16 * _STREAM_ELEMENTS
+    most = _CACHE_ELEMENTS if out.is_cpu else _STREAM_ELEMENTS
     for columns in blocks(len(x2), 1024):
         for rows in blocks(len(x1), most // (columns.stop - columns.start)):
             out[rows, columns] = kernel(x1[rows], x2[columns])

@@ -96,9 +96,18 @@ def plan(
     return by_spectrum(spectral) + cheapest(*options)
 
 
-def matrix_flops(n: int, shape: Shape) -> float:
+def matrix_flops(n: int, shape: Shape, features: Features | None = None) -> float:
     """To evaluate the lower half of K, and k(X, X_test)."""
-    return (n * n / 2 + n * shape.n_test) * (2.5 * shape.d + _ELEMENTWISE)
+    entry = 2.5 * shape.d + _ELEMENTWISE
+    if features is not None:  # each panel maps its rows again
+        entry = 2.5 * features.count + 2 * features.row_flops / min(n, panel_width(n))
+    return (n * n / 2 + n * shape.n_test) * entry
+
+
+def evaluation_bytes(n: int, shape: Shape, features: Features | None) -> float:
+    """For the copies of a block's rows, or their features, that evaluating a kernel makes."""
+    width, held = (shape.d, 0) if features is None else (features.count, features.held)
+    return 8 * (held + 3 * width * min(n + shape.n_test, 4000))
 
 
 def kept_bytes(n: int, shape: Shape) -> float:
@@ -158,7 +167,11 @@ def _features(features: Features, cells: tuple[Cell, ...], shape: Shape) -> Step
     groups = _grouped(cells, lambda cell: cell.n)
     for group in groups:
         rank = min(group[0].n, count)
-        flops += _CALL + ((_SVD if group[0].shift <= 0 else _EIGH) * rank + 6 * count) * rank**2
+        flops += (
+            _CALL
+            + ((_SVD if group[0].shift <= 0 or shape.leverage else _EIGH) * rank + 6 * count)
+            * rank**2
+        )
         flops += shape.n_test * (features.row_flops + shape.gain * 2 * count * rank)
     need = 8 * columns * (min(n, qr_rows(columns)) + 10 * min(n, count))
     return Step(

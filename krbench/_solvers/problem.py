@@ -24,6 +24,7 @@ class Features(ABC):
 
     count: int  # columns of Φ
     row_flops: float  # rough cost of Φ on one row
+    held: int = 0  # numbers that the map itself takes
 
     @abstractmethod
     def __call__(self, x: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from krbench._memory import gigabytes
 from krbench._solvers.band import band_fits
 from krbench._solvers.features import feature_fits
 from krbench._solvers.matrices import Matrices
-from krbench._solvers.plan import Method, Step, kept_bytes, matrix_flops, plan
+from krbench._solvers.plan import Method, Step, evaluation_bytes, kept_bytes, matrix_flops, plan
 from krbench._solvers.prefix import prefix_fits
 from krbench._solvers.problem import Cell, Fit, Problem, Shape, System
 from krbench._solvers.spectral import eigen_fits
@@ -35,12 +35,15 @@ def schedule(
     declined: Collection[tuple[Method, Cell]] = (),
 ) -> Schedule:
     """The steps for these cells, whose shifts already hold the implicit ridge."""
-    steps = plan(system, cells, shape, memory, declined)
+    scratch = evaluation_bytes(max(cells).n, shape, system.features)
+    steps = plan(system, cells, shape, memory - scratch, declined)
     sizes = [step.n for step in steps if step.method != "features"]
     largest = max(sizes, default=0)
-    need = max(step.bytes for step in steps)
+    need = scratch + max(step.bytes for step in steps)
     keep = len(sizes) > 1 and need + kept_bytes(largest, shape) <= memory / 2
-    evaluation = sum(matrix_flops(n, shape) for n in ([largest] if keep else sizes))
+    evaluation = sum(
+        matrix_flops(n, shape, system.features) for n in ([largest] if keep else sizes)
+    )
     flops = evaluation + sum(step.flops for step in steps)
     return Schedule(steps, largest, keep, flops, need + keep * kept_bytes(largest, shape))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,12 +10,12 @@ from torch import Tensor
 
 from krbench._solvers.matrices import Matrices, blocks, stream_rows
 from krbench._solvers.problem import Cell, Fit, Problem, System
-from krbench._solvers.rank import EPS, cutoff
+from krbench._solvers.rank import cutoff
 
 # Dropped eigenvalues are true zeros if every kept one is this far above the cutoff.
 _CLEAR_GAP = 100
-# A row whose leverage is this near 1 is interpolated, and residual/(1 − leverage) is 0/0.
-_LEAST_SLACK = EPS**0.5
+# Below this, 1 − leverage has lost too many digits to cancellation.
+_LEAST_SLACK = 1e-3
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,8 @@ def spectral_fits(
     gains = (test_mass @ inverses.square() / n_test).tolist()
 
     loo_sums = weights.new_zeros(len(shifts), by_shift.shape[2])
-    for rows, basis in spectrum.basis_blocks() if problem.leverage else ():
-        squares = basis.square()
-        for index, each in enumerate(filters):
-            residuals = each.loo_residuals(basis, squares, problem.targets[rows])
-            loo_sums[index] += residuals.square().sum(0)
+    for part in _training_rows(spectrum, problem.targets) if problem.leverage else ():
+        loo_sums += torch.stack([each.loo_residuals(part).square().sum(0) for each in filters])
 
     for index, each in enumerate(filters):
         yield Fit(
@@ -86,6 +84,40 @@ def spectral_fits(
             gcv_mse=each.gcv_mse() if problem.leverage else None,
             dof=(spectrum.values @ each.inverse).item() if problem.leverage else None,
         )
+
+
+class _Rows(NamedTuple):
+    """Some training rows, split into their parts inside and outside the span of U."""
+
+    basis: Tensor  # their rows of U
+    squares: Tensor  # the same, squared
+    outer_mass: Tensor  # their entries of diag(I − UUᵀ)
+    outer_targets: Tensor  # their rows of (I − UUᵀ)y
+
+
+def _training_rows(spectrum: Spectrum, targets: Tensor) -> Iterator[_Rows]:
+    """Every row once, in no promised order."""
+    has_outside = len(spectrum.values) < spectrum.n
+    places, hard_rows = [], []
+    for rows, basis in spectrum.basis_blocks():
+        squares = basis.square()
+        mass = has_outside * (1 - squares.sum(1))
+        outer = has_outside * (targets[rows] - basis @ spectrum.coordinates)
+        hard = (mass < _LEAST_SLACK) & has_outside
+        places.append(rows.start + hard.nonzero()[:, 0])
+        hard_rows.append(basis[hard])
+        yield _Rows(basis[~hard], squares[~hard], mass[~hard], outer[~hard])
+
+    # Leverages sum to r, so about r rows at most are hard. (I − UUᵀ)e_i gives their outer parts
+    # as inner products of small vectors, which keep their digits.
+    place, hard_basis = torch.cat(places), torch.cat(hard_rows)
+    mass, outer = targets.new_zeros(len(place)), targets.new_zeros(len(place), targets.shape[1])
+    for rows, basis in spectrum.basis_blocks() if len(place) else ():
+        units = torch.arange(rows.start, rows.stop, device=place.device)[:, None] == place
+        leftovers = units.to(basis.dtype) - basis @ hard_basis.T
+        mass += leftovers.square().sum(0)
+        outer += leftovers.T @ (targets[rows] - basis @ spectrum.coordinates)
+    yield _Rows(hard_basis, hard_basis.square(), mass, outer)
 
 
 class _Filter:
@@ -122,25 +154,19 @@ class _Filter:
         squares = self.inverse.square() @ self.spectrum.coordinates.square()
         return (squares / n / self.inverse.mean() ** 2).cpu().numpy()
 
-    def loo_residuals(self, basis: Tensor, squares: Tensor, targets: Tensor) -> Tensor:
+    def loo_residuals(self, rows: _Rows) -> Tensor:
         """(Gy)_i/G_ii, or its limit as the dropped eigenvalues go to zero.
 
         Where the rank rule cuts through a smooth spectrum no formula equals refitting, so the
         residuals are left undefined.
         """
-        coordinates, singular = self.spectrum.coordinates, self.rank < self.spectrum.n
-        if singular and not self.clear_gap:
-            return torch.full_like(targets, torch.nan)
-        diagonal = squares @ self.inverse
-        by_inverse = basis @ (self.inverse[:, None] * coordinates) / diagonal[:, None]
-        if not (singular or self.spare):
-            return by_inverse
-        if self.spare:
-            fitted = self.spectrum.values * self.inverse
-            residuals = targets - basis @ (fitted[:, None] * coordinates)
-            slack = 1 - squares @ fitted
-        else:
-            residuals = basis @ (self.unfitted[:, None] * coordinates)
-            slack = squares @ self.unfitted
-        interpolated = slack.abs() < _LEAST_SLACK
-        return torch.where(interpolated[:, None], by_inverse, residuals / slack[:, None])
+        if self.rank < self.spectrum.n and not self.clear_gap:
+            return torch.full_like(rows.outer_targets, torch.nan)
+        coordinates = self.spectrum.coordinates
+        weights = rows.basis @ (self.inverse[:, None] * coordinates)
+        residuals = rows.basis @ (self.unfitted[:, None] * coordinates) + rows.outer_targets
+        diagonal = (rows.squares @ self.inverse)[:, None]
+        slack = (rows.squares @ self.unfitted + rows.outer_mass)[:, None]
+        # Leaving a row out makes an eigenvalue near slack/diagonal, which the rule may drop.
+        interpolated = slack.abs() <= self.limit * diagonal.abs()
+        return torch.where(interpolated, weights / diagonal, residuals / slack)

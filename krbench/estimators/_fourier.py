@@ -20,6 +20,7 @@ class _FourierFeatures(Features):
     def __init__(self, context: Context, count: int) -> None:
         self._context = context
         self.count, self.row_flops = count, count * (2 * context.kernel.source.d + 400)
+        self.held = 2 * count * context.kernel.source.d
 
     @cached_property
     def _waves(self) -> tuple[Tensor, Tensor]:

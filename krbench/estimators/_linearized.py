@@ -31,8 +31,10 @@ class LinearizedFeatures(Features):
         ]
         size = 3 if terms.slope or terms.curvature else 1
         matrix = torch.tensor(middle, dtype=torch.float64, device=kernel.device)
-        values, vectors = torch.linalg.eigh(matrix[:size, :size])
-        self._root = vectors * values.abs().sqrt()
+        # ψ is measured in τ, or the units of x would decide which entries round away.
+        units = matrix.new_tensor([(terms.tau or 1.0) ** power for power in range(size)])
+        values, vectors = torch.linalg.eigh(matrix[:size, :size] * units * units[:, None])
+        self._root = vectors * values.abs().sqrt() / units[:, None]
         self._signs = torch.cat([values.new_full((self.d,), terms.beta), values]).sign()
         self.semidefinite = bool(self._signs.min() >= 0)
         self.count, self.row_flops = self.d + size, 150 * self.d

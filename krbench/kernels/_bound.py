@@ -1,5 +1,6 @@
 """A kernel made ready for one data set and one device."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +16,12 @@ from krbench.data._base import Source
 from krbench.kernels._base import Form, Kernel
 from krbench.kernels._distances import squared_distances, with_exact_distances
 from krbench.kernels._fingerprint import fingerprint
-from krbench.kernels._linearization import Linearization, linearize
+from krbench.kernels._linearization import Linearization, differences_agree, linearize
 
 _PROBE_ROWS = 256
+# Some of GPyTorch's kernels hold d numbers for each entry. This many are made at once.
+_MOST_VALUES = 2**23
+_FAULTS = (RuntimeError, IndexError, ValueError, TypeError)
 
 
 class BoundKernel:
@@ -42,8 +46,10 @@ class BoundKernel:
         return values
 
     def _evaluate(self, x1: Tensor, x2: Tensor) -> Tensor:
+        rows = len(x1) if self.spec._built_in or self.spec._form else _MOST_VALUES // x2.numel()
         with torch.no_grad(), gpytorch.settings.lazily_evaluate_kernels(False):
-            return self._module(x1, x2).to_dense()
+            parts = [self._module(part, x2).to_dense() for part in x1.split(max(1, rows))]
+        return parts[0] if len(parts) == 1 else torch.cat(parts, -2)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """The array on the kernel's device, without a copy where that is possible."""
@@ -57,8 +63,11 @@ class BoundKernel:
         """Try the kernel on a few rows, so that a faulty one is caught before the long work."""
         x, name = self._probe, self.spec.name
         try:
-            gram = self(x, x)
-        except (RuntimeError, IndexError, ValueError, TypeError) as error:
+            # A kernel that draws its weights on first use must draw the same ones in every run.
+            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
+                torch.manual_seed(0)
+                gram = self(x, x)
+        except _FAULTS as error:
             remedy = f"it fails on rows with {self.source.d} features: {error}"
             raise bad_value("kernel", name, remedy) from error
         if self.semidefinite:
@@ -68,9 +77,12 @@ class BoundKernel:
             raise bad_value("kernel", name, f"it must give one float64 for each pair, not {got}.")
         if not _agree(gram, gram.T):
             raise bad_value("kernel", name, "it is not symmetric: k(x, x′) ≠ k(x′, x).")
-        half = len(x) // 2
-        if not _agree(gram[half:], self(x[half:], x)):
-            remedy = "its value must depend on the two rows alone, not on the rest of the batch."
+        corner = self(x[-2:], x[:2])
+        if not _agree(gram[-2:, :2], corner, gram.abs().max()):
+            remedy = (
+                "its value must depend on the two rows alone, not on the rest of the batch. "
+                "A grid kernel needs its grid_bounds."
+            )
             raise bad_value("kernel", name, remedy)
         spectrum = torch.linalg.eigvalsh(gram)
         least, largest = spectrum[0].item(), spectrum.abs().max().item()
@@ -90,18 +102,29 @@ class BoundKernel:
 
     @cached_property
     def linearization(self) -> Linearization:
-        form = self.spec._form or self._observed_form()
-        if form is None:
-            raise KrbenchError(
-                f"kernel={self.spec.name} has no linearization: it is neither h(‖x − x′‖²/d) nor "
-                "h(⟨x, x′⟩/d). Use estimator=krr, without variance_bound."
-            )
-        with torch.device("cpu"):
-            result = linearize(self.spec._profile(self.source.d, form), form, self.source.moments())
+        name = self.spec.name
+        with torch.device("cpu"), torch.inference_mode(False):
+            form = self.spec._form or self._observed_form()
+            if form is None:
+                raise KrbenchError(
+                    f"kernel={name} has no linearization: it is neither h(‖x − x′‖²/d) nor "
+                    "h(⟨x, x′⟩/d). Use estimator=krr, without variance_bound."
+                )
+            profile = self.spec._profile(self.source.d, form)
+            try:
+                result = linearize(profile, form, self.source.moments())
+                trusted = self.spec._built_in or differences_agree(profile, form, result.tau)
+            except _FAULTS as error:
+                raise KrbenchError(f"kernel={name}: autograd fails on it: {error}") from error
         if not result.finite:
             raise KrbenchError(
-                f"kernel={self.spec.name} has no finite linearization on this data "
+                f"kernel={name} has no finite linearization on this data "
                 f"(τ = {result.tau:.3g}). Rescale the inputs with data.scale, or use estimator=krr."
+            )
+        if not trusted:
+            raise KrbenchError(
+                f"kernel={name}: the derivatives that autograd gives do not match its values, so "
+                "it cannot be linearized. Write it in smooth, differentiable torch functions."
             )
         return result
 
@@ -113,18 +136,21 @@ class BoundKernel:
         arguments: dict[Form, Tensor] = {"radial": squared_distances(x, x), "inner": x @ x.T}
         for form, argument in arguments.items():
             t = (argument / self.source.d).flatten().cpu()
-            if _agree(self(x, x).flatten().cpu(), self.spec._profile(self.source.d, form)(t)):
-                return form
+            with suppress(*_FAULTS):  # the axis may lie outside the kernel's domain
+                if _agree(self(x, x).flatten().cpu(), self.spec._profile(self.source.d, form)(t)):
+                    return form
         return None
 
 
-def _agree(first: Tensor, second: Tensor) -> bool:
-    return bool((first - second).abs().max() <= 1e-10 * first.abs().max())
+def _agree(first: Tensor, second: Tensor, size: Tensor | None = None) -> bool:
+    return bool((first - second).abs().max() <= 1e-10 * (size or first.abs().max()))
 
 
 def _plain(value: object) -> object:
     if isinstance(value, Tensor | np.ndarray | np.generic):
         return value.tolist()
-    if value is None or isinstance(value, int | float | str | list | tuple):
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, int | float | str):
         return value
     return getattr(value, "__name__", type(value).__name__)

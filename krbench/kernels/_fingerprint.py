@@ -1,8 +1,11 @@
 """A digest of a user's kernel that changes with its parameters and with its formula."""
 
+import dis
 from collections.abc import Callable, Iterator, Mapping
-from types import CodeType, FunctionType
+from functools import partial
+from types import CodeType, FunctionType, MethodType
 
+import gpytorch
 import numpy as np
 import torch
 import xxhash
@@ -10,7 +13,16 @@ from torch import Tensor
 
 from krbench._random import generator
 
-_LIBRARIES = ("krbench", "gpytorch", "linear_operator", "torch", "builtins")
+_LIBRARIES = (
+    "logging",
+    "krbench",
+    "gpytorch",
+    "linear_operator",
+    "torch",
+    "numpy",
+    "scipy",
+    "builtins",
+)
 
 
 def fingerprint(parts: object, evaluate: Callable[[Tensor, Tensor], Tensor], x: Tensor) -> str:
@@ -19,11 +31,8 @@ def fingerprint(parts: object, evaluate: Callable[[Tensor, Tensor], Tensor], x: 
     for piece in _pieces(parts, []):
         digest.update(piece + b"\0")
     weights = generator(0, 0, "fingerprint").random((len(x), len(x)))
-    for zoom in (0.1, 1, 3):
-        values = evaluate(zoom * x, zoom * x).cpu().numpy()
-        # A sum to ten digits, since the last bits of each value differ between processors.
-        with np.errstate(all="ignore"):
-            digest.update(f"{(weights * values).sum():.9e}".encode())
+    # A sum to ten digits, since the last bits of each value differ between processors.
+    digest.update(f"{(weights * evaluate(x, x).cpu().numpy()).sum():.9e}".encode())
     return digest.hexdigest()[:12]
 
 
@@ -46,20 +55,39 @@ def _contents(thing: object) -> list[object]:
         return [part for pair in thing.items() for part in pair]
     if isinstance(thing, list | tuple):
         return list(thing)
+    if isinstance(thing, set | frozenset):
+        return [sorted(map(repr, thing))]
     if isinstance(thing, CodeType):
         return [thing.co_code, thing.co_consts, thing.co_names]
     if isinstance(thing, staticmethod | classmethod | property):
         return [thing.fget if isinstance(thing, property) else thing.__func__]
-    if isinstance(thing, type | FunctionType) and str(thing.__module__).split(".")[0] in _LIBRARIES:
-        return [thing.__qualname__]
+    if isinstance(thing, MethodType):
+        return [thing.__func__, thing.__self__]
+    if isinstance(thing, partial):
+        return [thing.func, thing.args, thing.keywords]
+    if isinstance(thing, torch.nn.Module):
+        bookkeeping = vars(gpytorch.kernels.Kernel()).keys()
+        own = {name: value for name, value in vars(thing).items() if name not in bookkeeping}
+        return [type(thing), own, thing.state_dict(), list(thing.children())]
+    if _from_library(thing if isinstance(thing, type | FunctionType) else type(thing)):
+        return [getattr(thing, "__name__", type(thing).__name__)]
     if isinstance(thing, FunctionType):
-        named = [thing.__globals__.get(name) for name in thing.__code__.co_names]
+        named = [thing.__globals__.get(name) for name in _global_names(thing.__code__)]
         closed = [cell.cell_contents for cell in thing.__closure__ or ()]
         return [thing.__code__, thing.__defaults__, thing.__kwdefaults__, named, closed]
     if isinstance(thing, type):
         own = {name: value for name, value in vars(thing).items() if not name.startswith("__")}
-        return [thing.__bases__, own]
-    if isinstance(thing, torch.nn.Module):
-        public = {name: value for name, value in vars(thing).items() if not name.startswith("_")}
-        return [type(thing), public, thing.state_dict(), list(thing.children())]
-    return []
+        return [thing.__bases__, own, vars(thing).get("__call__")]
+    slots = [getattr(thing, name, None) for name in getattr(thing, "__slots__", ())]
+    return [type(thing), getattr(thing, "__dict__", None), slots]
+
+
+def _from_library(definition: type | FunctionType) -> bool:
+    return str(definition.__module__).split(".")[0] in _LIBRARIES
+
+
+def _global_names(code: CodeType) -> list[str]:
+    """Not `co_names`, which also holds attributes: `self.width` is no global `width`."""
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    nested = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return names + [name for inner in nested for name in _global_names(inner)]

@@ -38,11 +38,28 @@ def linearize(profile: Callable[[Tensor], Tensor], form: Form, moments: Moments)
     return Linearization(value + 2 * curvature * q, -2 * slope, gamma, tau, slope, curvature)
 
 
+def differences_agree(profile: Callable[[Tensor], Tensor], form: Form, tau: float) -> bool:
+    """Whether finite differences confirm h′ and h″. Autograd passes over what it cannot follow."""
+    at = 2 * tau if form == "radial" else 0.0
+    value, slope, curvature = _derivatives(profile, at)
+
+    def remainder(step: float) -> float:
+        offsets = torch.tensor([-step, step], dtype=torch.float64)
+        expansion = value + slope * offsets + curvature * offsets**2 / 2
+        return (profile(at + offsets) - expansion).abs().max().item()
+
+    # A true expansion's remainder falls as step³, so a thousandfold here. With a wrong h″ it
+    # falls a hundredfold, and with a wrong h′ tenfold.
+    step = tau / 300
+    rounding = 1e-13 * (abs(value) + abs(slope * tau))
+    return remainder(step / 10) <= remainder(step) / 300 + rounding
+
+
 def _derivatives(profile: Callable[[Tensor], Tensor], at: float) -> list[float]:
     """h, h′ and h″ at one point, even where the caller has turned gradients off."""
     with torch.inference_mode(False), torch.enable_grad():
         t = torch.tensor([at], dtype=torch.float64, requires_grad=True)
-        orders = [profile(t)]
+        orders = [profile(t.clone())]  # a profile may work in place
         for _ in range(2):
             # A constant has no graph. Adding 0·t gives it one.
             orders += torch.autograd.grad((orders[-1] + 0 * t).sum(), t, create_graph=True)

@@ -39,7 +39,10 @@ class GPyTorch(Kernel):
         if isinstance(self.module, Mapping):
             module = build_module(self.module)
         else:
-            module = copy.deepcopy(self.module).double().cpu()
+            # A module that has predicted may cache matrices, which cannot be copied.
+            caches = [vars(part).get("_cached_kernel_mat") for part in self.module.modules()]
+            module = copy.deepcopy(self.module, {id(cache): None for cache in caches})
+            module = module.train().double().cpu()  # leaving eval mode drops those caches
         for name, value in (self.parameters or {}).items():
             set_parameter(module, name, value, "kernel.parameters")
         return module.eval()
