@@ -45,7 +45,7 @@ def rate_ignores_d(tables: Tables) -> Iterator[Case]:
     slopes = _slopes(tables)
     gaps = (slopes.max(axis=1, skipna=False) - slopes.min(axis=1)) / -_predicted(slopes)
     worst = gaps.max(skipna=False)
-    yield Case("", worst <= _TOLERANCE, f"at most {worst:.0%} apart")
+    yield Case("", worst <= _TOLERANCE, f"up to {worst:.1%} apart")
 
 
 def _table(tables: Tables) -> pd.DataFrame:

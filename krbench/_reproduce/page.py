@@ -91,7 +91,9 @@ def write_report(findings: Sequence[Finding], folder: Path, command: str) -> Non
     paragraphs = [_SOURCES, _READING, f"Made by: {command}"]
     if missing := [finding.study.recipe for finding in findings if finding.left_out]:
         paragraphs.append(f"Left out, for the reasons in their sections: {', '.join(missing)}.")
-    sections = [Section("Verdicts", "\n\n".join(paragraphs), [verdicts])]
+    named = verdicts["claim"] + " (" + verdicts["recipe"] + "; " + verdicts["from"] + ")"
+    shown = verdicts.assign(claim=named)[["claim", "rule", "measured", "verdict"]]
+    sections = [Section("Verdicts", "\n\n".join(paragraphs), [shown])]
     sections += [_section(finding, folder) for finding in findings]
     records = [record for finding in findings for record in finding.records]
     text = page(records, title=_TITLE, leading=sections, compare=False)
