@@ -49,7 +49,7 @@ def _without_repeats() -> Iterator[None]:
 
 @_without_repeats()
 def main(args: list[str]) -> int:
-    """The exit status is 1 if a job fails. A failed claim or a missing data set is no error."""
+    """The exit status is 1 if a job fails or nothing can run. A failed claim is no error."""
     arguments = parse_arguments(args)
     if arguments.help or arguments.version:
         print(_HELP if arguments.help else f"krbench {__version__}")
@@ -85,7 +85,8 @@ def main(args: list[str]) -> int:
         elif outcome.records:  # a dry run has none
             findings.append(Finding(study, outcome.records))
     _finish(findings, out / "reproduction", shlex.join(["krbench", "reproduce", *args]))
-    return status
+    nothing_ran = sum(bool(finding.left_out) for finding in findings) == len(recipes)
+    return 1 if nothing_ran else status
 
 
 def _choose(words: list[str], known: list[str]) -> tuple[list[str], list[str]]:

@@ -25,7 +25,7 @@ def _along(risk: pd.DataFrame, key: str) -> list[tuple[float, pd.DataFrame]]:
 
 def _top(rows: pd.DataFrame, metric: str) -> int:
     curve = medians(rows, metric)
-    return int(curve.index[curve.argmax()])
+    return int(curve.index[int(curve.argmax())])
 
 
 def _moves(values: Sequence[float], direction: int) -> bool:

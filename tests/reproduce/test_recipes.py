@@ -102,6 +102,12 @@ def test_a_failed_job_leaves_its_recipe_unjudged(reproduce, monkeypatch):
     assert "holds" not in out
 
 
+def test_it_is_an_error_if_nothing_can_run(reproduce):
+    status, out, err = reproduce("experiment=mnist_rff")
+    assert (status, out) == (1, "")
+    assert "data=mnist cannot be had" in err
+
+
 def test_a_dry_run_writes_nothing(reproduce, tmp_path):
     status, out, _ = reproduce("experiment=rff_gap", "dry_run=true")
     assert (status, out.count("trials to run")) == (0, 2)
