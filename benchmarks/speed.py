@@ -13,9 +13,11 @@ import os
 import re
 import statistics
 import time
+from collections import namedtuple
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -28,6 +30,7 @@ from krbench import _grid
 from krbench._device import product_rate
 
 N_TEST, ALL_SONGS, AGREEMENT = 1000, 463_715, 1e-8
+Turn = namedtuple("Turn", "answer seconds extra whole")
 LOOPS = {"scikit-learn": rivals.scikit_learn, "torch loop": rivals.torch_loop}
 
 
@@ -62,9 +65,9 @@ LINEARIZED, NYSTROM = kb.estimators.Linearized(), kb.estimators.Nystrom(2000)
 CASES = {
     "sizes": Case("100 sizes up to 4,000", {"n": "lin:40:4000:100"}, LOOPS, one_factor),
     "decomposed": Case(
-        "100 sizes up to 4,000, with bias and variance (the rivals: test MSE alone)",
+        "100 sizes up to 4,000, with bias and variance (the rival: test MSE alone)",
         {"n": "lin:40:4000:100", "decomposition": "noise"},
-        LOOPS,
+        {"scikit-learn": rivals.scikit_learn},
         lambda n: one_factor(n) + n**3 / 3 + 2 * n * n * N_TEST,
         noise=1.0,
     ),
@@ -131,48 +134,65 @@ def resident(kind):
     return 1024 * int(re.search(rf"{kind}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def measured(work, budget=10.0, most=9):
-    """The answer, the median time of as many repeats as the budget allows, and the peak memory."""
+def measured(work, budget=3.0):
+    """The median time of as many repeats as the budget allows, and the first one's peak memory."""
     Path("/proc/self/clear_refs").write_text("5")
-    before, times = resident("VmRSS"), []
-    while sum(times) < budget and len(times) < most:
+    before, times, peaks = resident("VmRSS"), [], []
+    while sum(times) < budget:
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)
-    return answer, statistics.median(times), resident("VmHWM") - before, resident("VmHWM")
+        peaks.append(resident("VmHWM"))
+    return Turn(answer, statistics.median(times), peaks[0] - before, peaks[0])
 
 
-def contend(name, rival, device):
+@cache
+def ready(name, rival, device):
     logging.getLogger("krbench").setLevel(logging.ERROR)
     case = CASES[name]
     data, cells = load(case), case.cells()
-    contender = case.rivals[rival] if rival else partial(krbench, case, device)
+    contender = case.rivals[rival] if rival != "krbench" else partial(krbench, case, device)
     contender(tuple(part[:2000] for part in data), [(50, cells[0][1])])
-    return measured(lambda: contender(data, cells))
+    return partial(contender, data, cells)
 
 
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+def contend(name, rival, device):
+    return measured(ready(name, rival, device))
 
 
-def compare(name, device, rate):
-    case = CASES[name]
-    ours, seconds, extra, whole = in_new_process(contend, name, None, device)
-    n = case.cells()[-1][0]
-    matrices = "" if case.generated_rows else f" ({extra / 8 / n**2:.2f} n × n matrices)"
-    print(f"\n{case.title}")
-    print(f"  {'krbench':18} {seconds:8.3f} s  +{extra / 1e9:.2f} GB{matrices}, ", end="")
-    print(f"{whole / 1e9:.2f} GB in all; {case.flops(n) / seconds / rate:.0%} of the product rate")
-    agreed = True
-    for rival in case.rivals:
-        theirs, their_seconds, extra, _ = in_new_process(contend, name, rival, device)
-        line = f"  {rival:18} {their_seconds:8.3f} s  +{extra / 1e9:.2f} GB; "
-        line += f"{their_seconds / seconds:.3g} times krbench's time"
-        if theirs is not None:
-            gap = np.abs(np.divide(ours, theirs) - 1).max()
-            agreed &= gap <= AGREEMENT
-            line += f"; answers differ by {gap:.0e}"
+def new_process():
+    return ProcessPoolExecutor(1, get_context("spawn"))
+
+
+def compare(name, device, rounds):
+    """The contenders take turns, so that a machine whose speed drifts treats them alike."""
+    case, rates = CASES[name], []
+    turns = {rival: [] for rival in ("krbench", *case.rivals)}
+    with ExitStack() as stack:
+        processes = {rival: stack.enter_context(new_process()) for rival in turns}
+        for _ in range(rounds):
+            for rival, process in processes.items():
+                turns[rival].append(process.submit(contend, name, rival, device).result())
+            rates.append(product_rate(torch.device(device)))
+
+    n, ours = case.cells()[-1][0], turns["krbench"]
+    rate, agreed = statistics.median(rates), True
+    print(f"\n{case.title} (matrix products: {rate / 1e9:.0f} GFLOP/s)")
+    for rival, theirs in turns.items():
+        seconds, first = statistics.median(turn.seconds for turn in theirs), theirs[0]
+        line = f"  {rival:18} {seconds:8.3f} s  +{first.extra / 1e9:.2f} GB"
+        if rival == "krbench":
+            line += "" if case.generated_rows else f" ({first.extra / 8 / n**2:.2f} n × n matrices)"
+            line += f", {first.whole / 1e9:.2f} GB in all"
+            line += f"; {case.flops(n) / seconds / rate:.0%} of the product rate"
+        else:
+            ratios = [other.seconds / own.seconds for other, own in zip(theirs, ours, strict=True)]
+            line += f"; {statistics.median(ratios):.3g} times krbench's time"
+            line += f" ({min(ratios):.3g} to {max(ratios):.3g})"
+            if first.answer is not None:
+                gap = np.abs(np.divide(ours[0].answer, first.answer) - 1).max()
+                agreed &= gap <= AGREEMENT
+                line += f"; answers differ by {gap:.0e}"
         print(line, flush=True)
     return agreed
 
@@ -180,7 +200,7 @@ def compare(name, device, rate):
 def mnist(sizes, trials, device):
     parts = kb.data.MNIST(), kb.kernels.RBF(5), kb.estimators.Interpolant()
     experiment = kb.Experiment(*parts, n=sizes, n_test="all", trials=trials, decomposition="none")
-    table, seconds, _, whole = measured(lambda: kb.run(experiment, device=device), most=1)
+    table, seconds, _, whole = measured(lambda: kb.run(experiment, device=device))
     print(f"\nMNIST, λ = 0, {trials} trial(s): {seconds:.0f} s, {whole / 1e9:.1f} GB in all")
     print(f"  routes {sorted(set(table.route))}, statuses {sorted(set(table.status))}")
     for n, error in table.groupby("n").test_error.mean().items():
@@ -194,17 +214,17 @@ def main():
     )
     parser.add_argument("cases", nargs="*", help=", ".join(dict.fromkeys([*CASES, *ON_REQUEST])))
     parser.add_argument("--device", default="cpu", help="for krbench; the rivals stay on the CPU")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    rate = max(product_rate(torch.device(arguments.device)) for _ in range(10))
-    print(f"{torch.get_num_threads()} threads; matrix products run at {rate / 1e9:.0f} GFLOP/s")
+    print(f"{torch.get_num_threads()} threads")
+    curves = {"mnist": ([*PUBLISHED, "log:10:60000:20"], 1), "belkin": (list(PUBLISHED)[:4], 5)}
     agreed = True
     for name in arguments.cases or [name for name in CASES if name not in ON_REQUEST]:
-        if name == "mnist":
-            in_new_process(mnist, [*PUBLISHED, "log:10:60000:20"], 1, arguments.device)
-        elif name == "belkin":
-            in_new_process(mnist, list(PUBLISHED)[:4], 5, arguments.device)
+        if name in curves:
+            with new_process() as process:
+                process.submit(mnist, *curves[name], arguments.device).result()
         else:
-            agreed &= compare(name, arguments.device, rate)
+            agreed &= compare(name, arguments.device, arguments.rounds)
     if not agreed:
         raise SystemExit(f"Some answers differ by more than {AGREEMENT}.")
 

@@ -10,11 +10,14 @@ import torch
 from torch import Tensor
 
 from krbench._solvers.matrices import blocks, stream_rows
-from krbench._solvers.panels import allocate
+from krbench._solvers.panels import Lower, allocate, panel_width
 from krbench._solvers.prefix import WELL_CONDITIONED
 from krbench._solvers.problem import Cell, Features, Fit, Problem
 from krbench._solvers.rank import cutoff
 from krbench._solvers.spectral import Spectrum, spectral_fits
+
+# The least eigenvalue that the columns' correlation matrix may have, if sums are to be used.
+_INDEPENDENT = 1e-5
 
 
 def qr_rows(columns: int) -> int:
@@ -37,7 +40,7 @@ def feature_fits(features: Features, problem: Problem, cells: tuple[Cell, ...]) 
 
 def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> Tensor:
     columns = factor.shape[1]
-    stack = allocate(x, columns, len(factor) + len(x)).T  # by columns, as LAPACK wants it
+    stack = allocate(x, len(factor) + len(x), columns)
     stack[: len(factor)] = factor
     fresh = stack[len(factor) :]
     for rows in blocks(len(x), max(256, 2**19 // columns)):
@@ -45,8 +48,33 @@ def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> T
     fresh[:, features.count :] = targets
     if len(stack) <= features.count:
         return stack  # Q = I serves while there are no more rows than features
-    torch.geqrf(stack, out=(stack, stack.new_empty(0)))
-    return stack[:columns].triu()
+    if len(x) > 4 * columns and _looks_independent(factor):
+        from_sums = _factor_from_sums(stack)
+        if from_sums is not None:
+            return from_sums
+    return torch.geqrf(stack)[0][:columns].triu()
+
+
+def _looks_independent(factor: Tensor) -> bool:
+    """A cheap guess from the rows so far, which saves forming sums that would be refused."""
+    if len(factor) < factor.shape[1]:
+        return True
+    return bool((factor.diagonal().square() > 4 * _INDEPENDENT * factor.square().sum(0)).all())
+
+
+def _factor_from_sums(stack: Tensor) -> Tensor | None:
+    """R by a Cholesky factor of stackᵀstack, if its columns are far from dependent.
+
+    That is three times faster than reflections, and then loses at most five digits.
+    """
+    columns = stack.shape[1]
+    half = Lower.empty(stack, columns, panel_width(columns))
+    for start, stop, panel in half:
+        torch.mm(stack[:, start:].T, stack[:, start:stop], out=panel)
+    sums = half.dense()
+    if torch.linalg.cholesky_ex(sums - torch.diag(_INDEPENDENT * sums.diagonal())).info:
+        return None
+    return torch.linalg.cholesky(sums).T
 
 
 def _spectrum(

@@ -1,6 +1,7 @@
 """A lower triangle held in column panels: half the memory, and every step a matrix product."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -98,10 +99,11 @@ class Lower:
             b[stop:].addmm_(panel[stop - start :], part, alpha=-1)
         return b
 
-    def backward_(self, b: Tensor) -> Tensor:
-        """L⁻ᵀb, in place."""
+    def backward_(self, b: Tensor, heights: Sequence[int] = ()) -> Tensor:
+        """L⁻ᵀb, in place. Ascending `heights` say where each column's trailing zeros begin."""
         for start, stop, panel in reversed(list(self)):
-            part = b[start:stop].addmm_(panel[stop - start :].T, b[stop:], alpha=-1)
+            live = b[:, bisect_right(heights, start) :]
+            part = live[start:stop].addmm_(panel[stop - start :].T, live[stop:], alpha=-1)
             solve_triangular(panel[: stop - start].T, part, upper=True, out=part)
         return b
 

@@ -62,7 +62,8 @@ def _fits(
     inside = torch.arange(factor.n, device=counts.device)[:, None] < counts
     # Zeroing L⁻¹y below each n lets one back-substitution give every size's weights.
     whitened = factor.forward_(problem.targets[: factor.n].clone())
-    weights = factor.backward_((whitened[:, None, :] * inside[:, :, None]).flatten(1))
+    masked = (whitened[:, None, :] * inside[:, :, None]).flatten(1)
+    weights = factor.backward_(masked, [n for n in sizes for _ in range(columns)])
 
     inverted = problem.leverage or (problem.gain and inverse_pays(sizes, n_test))
     if inverted:

@@ -115,7 +115,7 @@ class Pool(Source):
     @cached_property
     def _moments(self) -> Moments:
         # Each block adds to a d × d sum, so it needs enough rows to pay for that.
-        blocks = _blocks(self._train_rows, self.d, least=2 * self.d)
+        blocks = _blocks(self._train_rows, self.d, least=max(2048, 2 * self.d))
         return moments_of((self._inputs(self._train, rows) for rows in blocks), self.d)
 
     def _ordered(self, rows: Indices, rng: np.random.Generator) -> Indices:

@@ -42,7 +42,11 @@ class LinearizedFeatures(Features):
     def __call__(self, x: Tensor) -> Tensor:
         psi = torch.linalg.vector_norm(x, dim=1).square_() / self.d - self.terms.tau
         powers = torch.stack([torch.ones_like(psi), psi, psi**2][: len(self._root)], 1)
-        return torch.cat([x * math.sqrt(abs(self.terms.beta) / self.d), powers @ self._root], 1)
+        return torch.cat([x, powers], 1)
+
+    def mix(self, phi: Tensor) -> Tensor:
+        scale = math.sqrt(abs(self.terms.beta) / self.d)
+        return torch.cat([phi[:, : self.d] * scale, phi[:, self.d :] @ self._root], 1)
 
     @property
     def signs(self) -> Tensor | None:

@@ -30,7 +30,7 @@ class _NystromFeatures(Features):
         return values[kept], vectors[:, kept] / values[kept].abs().sqrt()
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self._context.kernel(self._centers, x).T
+        return self._context.kernel(x, self._centers)
 
     def mix(self, phi: Tensor) -> Tensor:
         return phi @ self._spectrum[1]

@@ -134,6 +134,17 @@ def test_routes_across_panel_edges(route, name, settings):
     check(table, data, lambda n: oracle.kernel(name))
 
 
+@pytest.mark.parametrize("overlap", [0, 1 - 1e-2, 1 - 1e-5])
+def test_many_rows_of_independent_or_nearly_equal_features(overlap):
+    """Sums serve the first two. In the last they would lose ten digits, and must be refused."""
+    x, y, x_test, y_test = plain.rows(4000, 5)
+    x[:, 1] = overlap * x[:, 0] + (1 - overlap) * x[:, 1]
+    for row in plain.run((x, y, x_test, y_test), "linear", n=[300, 4000]).itertuples():
+        weights = np.linalg.lstsq(x[: row.n], y[: row.n])[0]
+        assert row.test_mse == approx(oracle.mse(x_test @ weights, y_test), rel=1e-8)
+        assert row.train_mse == approx(oracle.mse(x[: row.n] @ weights, y[: row.n]), rel=1e-8)
+
+
 def test_streaming_in_small_blocks_changes_nothing(monkeypatch):
     for module in ("matrices", "spectral", "features"):
         monkeypatch.setattr(f"krbench._solvers.{module}.stream_rows", lambda columns: 7)
