@@ -68,7 +68,7 @@ def check_memory(job: Job, planned: Estimate) -> None:
 
     fits = bisect_left(range(1, largest), True, key=too_large)
     fits -= fits % 10 ** max(0, len(str(fits)) - 2)
-    remedy = f"Up to about n = {fits:,} would fit" if fits else "Lower n_test or the data's width"
+    remedy = f"Up to about n = {fits:,} would fit" if fits else "Lower n_test or d"
     if any(step.method == "features" for each in planned.schedules for step in each.steps):
         remedy += ", or use fewer features or centres."
     else:

@@ -38,11 +38,11 @@ def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
         by_cell, notes = {cell: by_cell[cell] | columns[cell] for cell in by_cell}, notes + said
     if "variance_bound" in job.extras:
         bounds = variance_bounds(
-            job.context(trial), job.cells_by_fold, job.decomposition, described.get("gamma")
+            context, job.cells_by_fold, job.decomposition, described.get("gamma")
         )
         for cell, bound in bounds.items():
             by_cell[cell]["variance_bound"] = bound
-    eigenvalues = spectra(job.estimator, job.context(trial), job.spectrum) if job.spectrum else None
+    eigenvalues = spectra(job.estimator, context, job.spectrum) if job.spectrum else None
     rows = [
         {**vars(point), "lam": point.lam, **by_cell[point.cell], **described}
         for point in job.points

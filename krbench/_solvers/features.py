@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from krbench._solvers.matrices import blocks, stream_rows
-from krbench._solvers.panels import Lower, allocate, panel_width
+from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.prefix import WELL_CONDITIONED
 from krbench._solvers.problem import Cell, Features, Fit, Problem
 from krbench._solvers.rank import cutoff
@@ -40,7 +40,7 @@ def feature_fits(features: Features, problem: Problem, cells: tuple[Cell, ...]) 
 
 def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> Tensor:
     columns = factor.shape[1]
-    stack = allocate(x, len(factor) + len(x), columns)
+    stack = x.new_empty(len(factor) + len(x), columns)
     stack[: len(factor)] = factor
     fresh = stack[len(factor) :]
     for rows in blocks(len(x), max(256, 2**19 // columns)):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from torch import Tensor
 
-from krbench._solvers.panels import Lower, allocate, panel_width
+from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.problem import KernelFunction, Problem
 
 _CACHE_ELEMENTS = 2**19
@@ -65,4 +65,4 @@ class Matrices:
                 yield rows, self._cross[:n, rows]
 
     def _evaluate_cross(self, x: Tensor, x_test: Tensor) -> Tensor:
-        return fill(allocate(x, len(x), len(x_test)), self._kernel, x, x_test)
+        return fill(x.new_empty(len(x), len(x_test)), self._kernel, x, x_test)

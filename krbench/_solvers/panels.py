@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
@@ -13,11 +12,6 @@ from torch.linalg import solve_triangular
 def panel_width(n: int) -> int:
     """Wide panels multiply faster; narrow ones waste less on their diagonal blocks."""
     return 192 if n <= 6000 else 512
-
-
-def allocate(like: Tensor, *shape: int) -> Tensor:
-    """NumPy asks for huge pages, which makes the first touch several times cheaper."""
-    return torch.from_numpy(np.empty(shape)) if like.is_cpu else like.new_empty(shape)
 
 
 class Lower:
@@ -32,10 +26,9 @@ class Lower:
 
     @classmethod
     def empty(cls, like: Tensor, n: int, width: int) -> Self:
-        shapes = [(n - start, min(width, n - start)) for start in range(0, n, width)]
-        sizes = [rows * columns for rows, columns in shapes]
-        pieces = allocate(like, sum(sizes)).split(sizes)
-        return cls([piece.view(shape) for piece, shape in zip(pieces, shapes, strict=True)])
+        return cls(
+            [like.new_empty(n - start, min(width, n - start)) for start in range(0, n, width)]
+        )
 
     def __iter__(self) -> Iterator[tuple[int, int, Tensor]]:
         """Each panel, after its first column and the column past its last."""

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from krbench._solvers import rank
 from krbench._solvers.matrices import Matrices
-from krbench._solvers.panels import Lower, allocate
+from krbench._solvers.panels import Lower
 from krbench._solvers.problem import Cell, Fit, Problem, System
 
 # Where features are explicit, a better route exists for any system worse conditioned than this.
@@ -73,7 +73,7 @@ def _fits(
     for rows, cross in matrices.cross(factor.n):
         torch.mm(cross.T, weights, out=predictions[rows])
         if problem.gain:
-            copy = allocate(cross, *cross.shape).copy_(cross)
+            copy = cross.clone(memory_format=torch.contiguous_format)
             gains += (_gains_by_inverse if inverted else _gains_by_solving)(factor, sizes, copy)
 
     weights = weights.view(factor.n, len(sizes), columns)

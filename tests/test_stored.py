@@ -1,0 +1,26 @@
+"""Runs stored by released formats open whole. Never regenerate anything under stored/."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import krbench as kb
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.mark.parametrize("table", ["risk", "spectra"])
+def test_format_1_loads_every_value(table):
+    expected = pd.read_csv(STORED / f"format-1-{table}.csv", float_precision="round_trip")
+    text = kb.load(STORED / "format-1", table=table).to_csv(index=False)
+    loaded = pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    pd.testing.assert_frame_equal(loaded[expected.columns], expected, check_exact=True)
+
+
+def test_format_1_makes_a_report(tmp_path):
+    page = kb.report(STORED / "format-1", path=tmp_path / "report.html").read_text()
+    experiments = [folder.name for folder in (STORED / "format-1").iterdir()]
+    assert len(experiments) == 3
+    assert all(experiment in page for experiment in experiments)
