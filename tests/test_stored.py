@@ -13,10 +13,10 @@ STORED = Path(__file__).parent / "stored"
 
 @pytest.mark.parametrize("table", ["risk", "spectra"])
 def test_format_1_loads_every_value(table):
-    expected = pd.read_csv(STORED / f"format-1-{table}.csv", float_precision="round_trip")
+    expected = pd.read_csv(STORED / f"format-1-{table}.csv", dtype=str)
     text = kb.load(STORED / "format-1", table=table).to_csv(index=False)
-    loaded = pd.read_csv(io.StringIO(text), float_precision="round_trip")
-    pd.testing.assert_frame_equal(loaded[expected.columns], expected, check_exact=True)
+    loaded = pd.read_csv(io.StringIO(text), dtype=str)
+    pd.testing.assert_frame_equal(loaded[expected.columns], expected)
 
 
 def test_format_1_makes_a_report(tmp_path):
