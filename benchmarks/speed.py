@@ -1,6 +1,6 @@
 """Time krbench beside refitting loops, and check that the answers agree.
 
-    python benchmarks/speed.py                    the quick cases, about ten minutes
+    python benchmarks/speed.py                    the usual cases, up to half an hour
     python benchmarks/speed.py nystrom mnist      the long ones, by name
 
 Each contender runs in a fresh process with the same data and threads, after a small warm-up.
