@@ -47,7 +47,9 @@ def himalaya(data, cells):
     x, y, x_test, y_test = data
     x, y, shifts = x[: cells[0][0]], y[: cells[0][0]], np.array([shift for _, shift in cells])
     gram, cross = (rbf_kernel(rows, x, gamma=1 / x.shape[1]) for rows in (x, x_test))
-    weights = solve_kernel_ridge_eigenvalues(gram, np.tile(y[:, None], len(cells)), shifts)
+    # It builds an n × n matrix for each target of a batch, so batches of one are faster.
+    targets = np.tile(y[:, None], len(cells))
+    weights = solve_kernel_ridge_eigenvalues(gram, targets, shifts, n_targets_batch=1)
     return [_mse(column, y_test) for column in (cross @ weights).T]
 
 
