@@ -43,7 +43,8 @@ def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> T
     stack = x.new_empty(len(factor) + len(x), columns)
     stack[: len(factor)] = factor
     fresh = stack[len(factor) :]
-    for rows in blocks(len(x), max(256, 2**19 // columns)):
+    # Small blocks keep Φ's temporaries in the cache.
+    for rows in blocks(len(x), max(256, 2**16 // columns)):
         fresh[rows, : features.count] = features(x[rows])
     fresh[:, features.count :] = targets
     if len(stack) <= features.count:
