@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 import krbench as kb
-from krbench._device import product_rate
-from krbench._estimate import estimate
-from krbench._job import Job
-from krbench._trial import run_trial
+from krbench._base.device import product_rate
+from krbench._run.cost import estimate
+from krbench._run.job import Job
+from krbench._run.trial import run_trial
 
 CPU = torch.device("cpu")
 MANY = "log:1e-6:1:60"

@@ -26,8 +26,8 @@ import rivals
 import torch
 
 import krbench as kb
-from krbench import _grid
-from krbench._device import product_rate
+from krbench._base import grid as _grid
+from krbench._base.device import product_rate
 
 N_TEST, ALL_SONGS, AGREEMENT = 1000, 463_715, 1e-8
 Turn = namedtuple("Turn", "answer seconds extra whole")

@@ -1,17 +1,17 @@
 """Exact, fast risk curves for kernel regression in high dimensions."""
 
+import typing as _typing
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from krbench._errors import KrbenchError
+from krbench._base.errors import KrbenchError
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from krbench import data, estimators, kernels
-    from krbench._experiment import Experiment
     from krbench._figures.plot import plot
-    from krbench._figures.report import report
+    from krbench._report.page import report
     from krbench._results.store import load
-    from krbench._runner import forecast, run
+    from krbench._run.experiment import Experiment
+    from krbench._run.runner import forecast, run
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,12 +29,12 @@ __all__ = [
 
 # Torch and seaborn take seconds to import, so each name is imported on first use.
 _HOMES = {
-    "Experiment": "_experiment",
-    "forecast": "_runner",
+    "Experiment": "_run.experiment",
+    "forecast": "_run.runner",
     "load": "_results.store",
     "plot": "_figures.plot",
-    "report": "_figures.report",
-    "run": "_runner",
+    "report": "_report.page",
+    "run": "_run.runner",
 }
 
 

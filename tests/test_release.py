@@ -9,7 +9,7 @@ import plain
 import pytest
 
 import krbench as kb
-from krbench import _runner
+from krbench._run import runner
 from krbench.data import Arrays, Digits, Synthetic, YearMSD
 from krbench.estimators import Interpolant, Linearized, Nystrom, RandomFeatures
 from krbench.kernels import NTK, RBF, Exponential, Laplace, Linear, Matern, Polynomial
@@ -70,5 +70,5 @@ def test_the_first_command_of_the_readme(real_data):
 @pytest.mark.parametrize("name", ["extras", "digits", "arrays", "forecast"])
 def test_a_released_run_resumes_without_computing(name, tmp_path, monkeypatch):
     shutil.copytree(STORED / "release-1", tmp_path / "runs")
-    monkeypatch.setattr(_runner, "run_trial", lambda *_: pytest.fail("a trial was computed"))
+    monkeypatch.setattr(runner, "run_trial", lambda *_: pytest.fail("a trial was computed"))
     assert_released(released(name, out=tmp_path / "runs"), name)

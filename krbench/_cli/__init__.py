@@ -59,7 +59,7 @@ def _dispatch(argv: list[str]) -> int:
 def _report(folders: list[str]) -> int:
     if len(folders) > 1:
         raise KrbenchError("report takes one folder, as in: krbench report runs")
-    from krbench._figures.report import report
+    from krbench._report.page import report
 
     print(f"Report: {report(folders[0] if folders else 'runs')}")
     return 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from krbench._errors import KrbenchError, suggest
+from krbench._base.errors import KrbenchError, suggest
 
 VERBS = ("forecast", "report", "reproduce")
 _CONFIG_DIR_FLAGS = ("--config-dir", "-cd")

@@ -13,12 +13,12 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf, open_dict
 
+from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.notes import log
 from krbench._cli.compose import as_mistakes, compose
 from krbench._cli.groups import COMPONENTS, GROUPS, check_option, options, warn_of_unread_config
 from krbench._cli.job import Job, component_class, field_names, registry
 from krbench._cli.overrides import Override, for_hydra, parse_override, quote, split_override
-from krbench._errors import KrbenchError, bad_value, suggest
-from krbench._notes import log
 
 _RUN_OPTIONS = ("out", "data_dir", "device", "dry_run")
 _HYDRA_FOLDERS = {"hydra.run.dir", "hydra.sweep.dir", "hydra.launcher.submitit_folder"}
@@ -104,7 +104,9 @@ class Sweep:
                 if override.key in GROUPS or self._set(config, override, value, import_dirs)
             ]
             settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        run_options = {key: settings.pop(key) for key in _RUN_OPTIONS} | {"measure": self.measure}
+        run_options = {key: settings.pop(key) for key in _RUN_OPTIONS} | {
+            "verb": "" if self.measure else "forecast"
+        }
         if (identity := repr((settings, run_options))) not in self._seen:
             self._seen.add(identity)
             self.jobs.append(Job(settings, run_options, import_dirs, [*label, *typed]))

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from krbench._errors import KrbenchError, bad_value, suggest
-from krbench._notes import log
+from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.notes import log
 
 # Each component's group, and the package that holds its registry.
 COMPONENTS = {"data": "data", "kernel": "kernels", "estimator": "estimators"}

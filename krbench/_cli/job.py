@@ -7,13 +7,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from krbench._base.component import Component
+from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._cli.groups import COMPONENTS
-from krbench._component import Component
-from krbench._errors import KrbenchError, bad_value, suggest
 
 if TYPE_CHECKING:
-    from krbench._experiment import Experiment
     from krbench._results.record import Record
+    from krbench._run.experiment import Experiment
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Job:
     """It holds no user's class, so a worker can unpickle it before setting its import path."""
 
     settings: dict[str, Any]  # the arguments of Experiment; a component is a dict
-    options: dict[str, Any]  # the arguments of run_experiment
+    options: dict[str, Any]  # the arguments of run_records
     import_dirs: tuple[Path, ...]  # where a user's module may be: the working folder first
     overrides: list[str]  # as they would be typed for this job alone
 
@@ -36,10 +36,10 @@ Result: TypeAlias = "list[Record] | Failure"
 
 
 def run_job(job: Job) -> Result:
-    from krbench._runner import run_experiment
+    from krbench._run.runner import run_records
 
     try:
-        return run_experiment(build_experiment(job), **job.options)
+        return run_records(experiment=build_experiment(job), **job.options)
     except Exception as error:
         return failure(job, error)
 
@@ -51,7 +51,7 @@ def failure(job: Job, error: Exception) -> Failure:
 
 
 def build_experiment(job: Job) -> "Experiment":
-    from krbench._experiment import Experiment
+    from krbench._run.experiment import Experiment
 
     settings = dict(job.settings)
     for group in COMPONENTS:

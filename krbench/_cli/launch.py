@@ -22,15 +22,15 @@ from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
 
+from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.files import check_writable
+from krbench._base.memory import available_bytes
+from krbench._base.notes import log
 from krbench._cli.compose import compose, config_loader
 from krbench._cli.expand import Sweep
 from krbench._cli.job import Failure, Job, Result, build_experiment, failure, run_job
 from krbench._cli.overrides import quote
 from krbench._cli.worker import Mailbox, Share, work
-from krbench._errors import KrbenchError, bad_value
-from krbench._memory import available_bytes
-from krbench._notes import log
-from krbench._results.files import check_writable
 
 _LEAST_SHARE = 10**9  # bytes; a worker's libraries alone take about half of this
 _KILLED = "Its worker was killed before it finished, perhaps for lack of memory."

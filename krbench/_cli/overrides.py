@@ -11,8 +11,8 @@ from hydra.core.override_parser.types import Override as Parsed
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
+from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._cli.arguments import VERBS
-from krbench._errors import KrbenchError, bad_value, suggest
 
 _OVERRIDE = re.compile(r"(\+{0,2})([\w./@-]+)=(.*)", re.DOTALL)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from krbench import __version__
+from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.notes import log
 from krbench._cli.arguments import parse_arguments
-from krbench._errors import KrbenchError, bad_value, suggest
-from krbench._notes import log
 
 if TYPE_CHECKING:
     from krbench._reproduce.page import Finding

@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from krbench._base.errors import KrbenchError
+from krbench._base.files import as_path
 from krbench._cli.compose import hydra_session
 from krbench._cli.expand import Sweep
 from krbench._cli.job import Failure
 from krbench._cli.launch import launch
-from krbench._errors import KrbenchError
 from krbench._results.export import write_csv
-from krbench._results.files import as_path
 from krbench._results.record import Record
 from krbench._results.store import distinct, table
 
@@ -52,7 +52,7 @@ def run_overrides(
 
 def finish(outcome: Outcome) -> int:
     """Write and print what a command leaves, and return its exit status."""
-    from krbench._figures.summary import summary
+    from krbench._report.summary import summary
 
     try:
         if outcome.records:

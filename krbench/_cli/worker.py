@@ -17,9 +17,9 @@ from typing import Any
 from omegaconf import DictConfig
 from tqdm import tqdm
 
-from krbench import _memory
+from krbench._base import memory
+from krbench._base.files import write_whole
 from krbench._cli.job import Job, Result, run_job
-from krbench._results.files import write_whole
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,13 @@ def _run_within(job: Job, share: Share | None) -> Result:
     import torch
     from threadpoolctl import threadpool_limits
 
-    import krbench._runner  # noqa: F401  (loads the libraries whose threads are limited)
+    import krbench._run.runner  # noqa: F401  (loads the libraries whose threads are limited)
 
     if share is None:
         threads = min(int(os.environ["SLURM_CPUS_ON_NODE"]), torch.get_num_threads())
     else:
         threads = share.threads
-        _memory.share = share.memory  # or else each worker would count on the whole machine
+        memory.share = share.memory  # or else each worker would count on the whole machine
     torch.set_num_threads(threads)
     with threadpool_limits(threads):
         return run_job(job)

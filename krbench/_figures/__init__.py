@@ -1,1 +1,1 @@
-"""Tables in, figures and reports out. Nothing here imports a component."""
+"""Tables in, figures out. Nothing here imports a component."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from krbench._errors import KrbenchError, bad_value
+from krbench._base.errors import KrbenchError, bad_value
 from krbench._figures.labels import DERIVED, Label, Settings, curve_labels, data_titles, grouped
 from krbench._results.columns import GRID, REPEATS, settings_among
 

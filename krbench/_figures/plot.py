@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from pandas.api.types import is_numeric_dtype
 
-from krbench._checks import choice
-from krbench._errors import KrbenchError, bad_value
+from krbench._base.checks import choice
+from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.notes import Note, say
 from krbench._figures import heatmap, lines, spectra, style
 from krbench._figures.curves import (
     FORECASTS,
@@ -21,7 +22,6 @@ from krbench._figures.curves import (
     names_data_set,
 )
 from krbench._figures.labels import grouped
-from krbench._notes import Note, say
 from krbench._results.columns import COMPONENTS, NEVER_NULL, REPEATS
 
 Row = lines.Row | heatmap.Row
@@ -35,7 +35,7 @@ def _check_table(table: object) -> None:
         raise bad_value("table", type(table).__name__, f"it is no DataFrame. {remedy}")
     if table.empty:
         raise KrbenchError("table: it has no rows. Check the filter that made it.")
-    needed = [name for name in NEVER_NULL["risk"] if name != "lam"]
+    needed = [*NEVER_NULL["risk"], "ridge", "ridge_decay"]
     if lacking := [name for name in needed if name not in table or table[name].isna().any()]:
         raise KrbenchError(f"table: it lacks values of {', '.join(lacking)}. {remedy}")
 

@@ -8,11 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from krbench._errors import KrbenchError
+from krbench._base.errors import KrbenchError
+from krbench._base.notes import Note, say
 from krbench._figures import style
 from krbench._figures.curves import data_sets, identifying
 from krbench._figures.labels import counted, joined
-from krbench._notes import Note, say
 from krbench._results.columns import NEVER_NULL, REPEATS
 
 # The matrices often coincide, so each is drawn thinner than the one below it.

@@ -17,8 +17,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 from numpy.typing import ArrayLike
 
-from krbench._errors import bad_value
-from krbench._results.files import as_path, write_whole
+from krbench._base.errors import bad_value
+from krbench._base.files import as_path, write_whole
 
 # Okabe and Ito's colours without yellow, then five of Paul Tol's. With so many, colour alone
 # cannot serve every reader, so each has a marker of its own.

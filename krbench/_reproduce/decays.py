@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 from matplotlib.figure import Figure
 
-from krbench._analysis.bound import bound_rate, harmonic_logarithm
+from krbench._extras.bound import bound_rate, harmonic_logarithm
 from krbench._figures.spectra import decay_text
 from krbench._reproduce import charts
 from krbench._reproduce.equivalence import draw_eigenvalues

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from krbench._figures import style
-from krbench._figures.report import Section, page, write_page
+from krbench._report.page import Section, page, write_page
 from krbench._reproduce import bias, decays, equivalence, interpolants, peaks, stand_ins, synthetic
 from krbench._reproduce.measures import PEAK
 from krbench._reproduce.study import Study, Tables

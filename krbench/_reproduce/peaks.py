@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from krbench._analysis.bound import bound_peak
+from krbench._extras.bound import bound_peak
 from krbench._reproduce import charts
 from krbench._reproduce.measures import medians, split, theta
 from krbench._reproduce.study import CHECK, TALK, Case, Study, Tables, claim

@@ -1,10 +1,8 @@
-"""The tables' columns: their roles, their order and their types."""
+"""The tables' columns: their roles, their order, their labels, and how several fits combine."""
 
-import json
-from collections.abc import Iterable, Sequence
-
-import pandas as pd
-import pyarrow as pa
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 COMPONENTS = ("data", "kernel", "estimator")
 REPEATS = ("seed", "trial")
@@ -12,20 +10,58 @@ GRID = ("n", "ridge", "ridge_decay")
 PROTOCOL = ("data_digest", "n_test", "resamples", "pilot")
 
 _WHO = ("experiment", *COMPONENTS, *REPEATS, "n", "d")
-NEVER_NULL = {
-    "risk": (*_WHO, "ridge", "ridge_decay", "lam"),
-    "spectra": (*_WHO, "matrix", "index", "eigenvalue"),
+NEVER_NULL = {"risk": _WHO, "spectra": (*_WHO, "matrix", "index", "eigenvalue")}
+# The ridge is empty for an estimator that takes none.
+LEADING = NEVER_NULL | {"risk": (*_WHO, "ridge", "ridge_decay", "lam")}
+
+
+def _pooled(values: Sequence[Any]) -> Any:
+    """The mean of numbers, whether any flag is set, or each distinct text."""
+    if isinstance(values[0], str):
+        return "+".join(sorted(set(values)))
+    return any(values) if isinstance(values[0], bool) else sum(values) / len(values)
+
+
+def _worst(statuses: Sequence[str]) -> str:
+    return min(statuses, key=("indefinite", "rank_deficient", "ok").index)
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str = ""  # in figures, where the name will not do
+    squared: bool = False  # whether it has the units of a squared error
+    combine: Callable[[Sequence[Any]], Any] = _pooled  # the values of a row's several fits
+
+
+OUTCOMES = {
+    "test_mse": Column("test MSE", squared=True),
+    "train_mse": Column("training MSE", squared=True),
+    "bias": Column("squared bias", squared=True),
+    "variance": Column(squared=True),
+    "decomposition": Column(),
+    "fits": Column(),
+    "test_error": Column("share misclassified"),
+    "status": Column(combine=_worst),
+    "rank": Column(combine=min),
+    "route": Column(),
+    "alpha": Column(),
+    "beta": Column(),
+    "gamma": Column(),
+    "linearization_error": Column("linearization error"),
+    "noise_gain": Column("noise gain"),
+    "variance_bound": Column("variance bound V₁"),
+    "loo_mse": Column("leave-one-out MSE", squared=True),
+    "gcv_mse": Column("GCV", squared=True),
+    "dof": Column("degrees of freedom"),
+    "forecast_mse": Column("forecast test MSE", squared=True),
+    "forecast_bias": Column("forecast squared bias", squared=True),
+    "forecast_variance": Column("forecast variance", squared=True),
+    "forecast_extrapolated": Column(),
 }
-_ROW_ORDER = {
-    "risk": ("experiment", "trial", *GRID),
-    "spectra": ("experiment", "trial", "matrix", "index"),
-}
-_KNOWN_OUTCOMES = (
-    *("test_mse", "train_mse", "bias", "variance", "decomposition", "fits", "test_error"),
-    *("status", "rank", "route", "alpha", "beta", "gamma", "linearization_error"),
-    *("noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof"),
-    *("forecast_mse", "forecast_bias", "forecast_variance", "forecast_extrapolated"),
-)
+
+
+def column(name: str) -> Column:
+    return OUTCOMES.get(name, Column())
 
 
 def settings_among(names: Iterable[object]) -> list[str]:
@@ -35,77 +71,8 @@ def settings_among(names: Iterable[object]) -> list[str]:
     return sorted(dotted, key=lambda name: ranks.get(name.partition(".")[0], len(ranks)))
 
 
-def _in_order(names: Sequence[str], table: str) -> list[str]:
-    first = [*NEVER_NULL[table], *_KNOWN_OUTCOMES]
+def in_order(names: Sequence[str], table: str) -> list[str]:
+    first = [*LEADING[table], *OUTCOMES]
     last = [*PROTOCOL, *settings_among(names)]
     unknown = sorted(set(names) - {*first, *last})
     return [name for name in (*first, *unknown, *last) if name in names]
-
-
-def _text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    return json.dumps(value, separators=(",", ":"), default=str)
-
-
-def _plain_array(column: pd.Series) -> pa.Array:
-    """A column as 64-bit numbers, flags or text. One with no values has no type."""
-    try:
-        array = pa.array(column, from_pandas=True)
-        if array.null_count == len(array):
-            return pa.nulls(len(array))
-        if pa.types.is_boolean(array.type):
-            return array
-        if pa.types.is_integer(array.type):
-            return array.cast(pa.int64())
-        if pa.types.is_floating(array.type):
-            return array.cast(pa.float64())
-        return array.cast(pa.string())
-    except (pa.ArrowException, OverflowError):  # lists, mixed types, or integers past 64 bits
-        cells = zip(column, column.isna(), strict=True)
-        return pa.array([None if empty else _text(cell) for cell, empty in cells], pa.string())
-
-
-def to_arrow(frame: pd.DataFrame) -> pa.Table:
-    return pa.table({name: _plain_array(column) for name, column in frame.items()})
-
-
-def to_pandas(table: pa.Table) -> pd.DataFrame:
-    """Integers and flags keep their type where some are missing; empty columns hold NaN."""
-    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
-    columns = {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_null(column.type):
-            column = column.cast(pa.float64())
-        keep_type = column.null_count and column.type in nullable
-        columns[name] = column.to_pandas(types_mapper=nullable.get if keep_type else None)
-    return pd.DataFrame(columns)
-
-
-def _with_text(table: pa.Table, names: set[str]) -> pa.Table:
-    for name in names.intersection(table.column_names):
-        text = pa.array([_text(cell) for cell in table[name].to_pylist()], pa.string())
-        table = table.set_column(table.column_names.index(name), name, text)
-    return table
-
-
-def combine(frames: Iterable[pd.DataFrame], table: str) -> pd.DataFrame:
-    """Stack trials into a frame that depends on their values alone, not on their order or dtypes.
-
-    A column that holds integers and floats is float. Any other mixture is text.
-    """
-    parts = [to_arrow(frame) for frame in frames]
-    if not parts:
-        return pd.DataFrame(columns=list(NEVER_NULL[table]))
-    kinds: dict[str, set[pa.DataType]] = {}
-    for part in parts:
-        for field in part.schema:
-            if not pa.types.is_null(field.type):
-                kind = pa.float64() if field.type == pa.int64() else field.type
-                kinds.setdefault(field.name, set()).add(kind)
-    mixed = {name for name, found in kinds.items() if len(found) > 1}
-    stacked = pa.concat_tables(
-        [_with_text(part, mixed) for part in parts], promote_options="permissive"
-    )
-    stacked = stacked.select(_in_order(stacked.column_names, table)).combine_chunks()
-    return to_pandas(stacked.sort_by([(name, "ascending") for name in _ROW_ORDER[table]]))

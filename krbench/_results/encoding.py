@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from krbench._notes import Note
-from krbench._results.columns import to_arrow, to_pandas
+from krbench._base.notes import Note
+from krbench._results.frames import to_arrow, to_pandas
 from krbench._results.record import Record
 
 FORMAT = 1

@@ -4,7 +4,7 @@ import os
 
 import pandas as pd
 
-from krbench._results.files import as_path, write_whole
+from krbench._base.files import as_path, write_whole
 
 # Text that a spreadsheet would run as a formula, with any apostrophes that already guard it.
 _FORMULA = r"'*(?:[\t\r\n]|\s*[=+\-@])"

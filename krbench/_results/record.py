@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from krbench._notes import Note
+from krbench._base.notes import Note
 
 
 @dataclass(frozen=True)

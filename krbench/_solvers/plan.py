@@ -9,12 +9,12 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from krbench._solvers.band import BAND_WIDTH, SHIFTS_AT_ONCE
-from krbench._solvers.features import qr_rows
 from krbench._solvers.matrices import stream_rows
 from krbench._solvers.panels import panel_width
-from krbench._solvers.prefix import inverse_pays
 from krbench._solvers.problem import Cell, Features, Shape, System
+from krbench._solvers.routes.band import BAND_WIDTH, SHIFTS_AT_ONCE
+from krbench._solvers.routes.features import qr_rows
+from krbench._solvers.routes.prefix import inverse_pays
 
 Method = Literal["cholesky", "band", "eigen", "features"]
 

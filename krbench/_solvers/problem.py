@@ -1,9 +1,10 @@
 """What the solvers are given, and what they give back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,40 +65,55 @@ class System:
 
 @dataclass(frozen=True)
 class Shape:
-    """All that the planner needs to know, besides the cells."""
+    """All that pricing needs to know, besides the cells."""
 
     d: int
     n_test: int
     columns: int  # of the targets
-    gain: bool  # whether to compute the noise gain
-    leverage: bool  # whether to compute leave-one-out, GCV and dof
+    wants: frozenset[str] = frozenset()  # the optional columns that each fit should give
+
+    @property
+    def gain(self) -> bool:
+        return "noise_gain" in self.wants
+
+    @property
+    def leverage(self) -> bool:
+        """Whether the diagonal of (K + shift·I)⁻¹ is needed."""
+        return not self.wants.isdisjoint(("loo_mse", "gcv_mse", "dof"))
 
 
 @dataclass(frozen=True)
 class Problem:
     x: Tensor
-    targets: Tensor  # (rows, columns)
+    targets: Tensor  # (rows, columns): y, and for a bias f beside it
     x_test: Tensor
-    gain: bool = False
-    leverage: bool = False
+    wants: frozenset[str] = frozenset()
+    outputs: int | None = None  # the columns that are y, where not all are
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
-        columns = self.targets.shape[1]
-        return Shape(self.x.shape[1], len(self.x_test), columns, self.gain, self.leverage)
+        return Shape(self.x.shape[1], len(self.x_test), self.targets.shape[1], self.wants)
+
+    def total(self, by_column: Tensor | NDArray[np.float64]) -> float:
+        """Squared errors, summed over the outputs."""
+        return float(by_column[: self.outputs].sum())
 
 
 @dataclass(frozen=True)
 class Fit:
-    """One cell's result. Each mean squared error has an entry for each column of the targets."""
+    """One cell's result."""
 
     cell: Cell
-    route: str
     predictions: NDArray[np.float64]  # (n_test, columns)
-    train_mse: NDArray[np.float64]
-    rank: int
+    columns: Mapping[str, Any] = field(default_factory=dict)  # whatever else this fit knows
     status: str = "ok"
-    noise_gain: float | None = None
-    loo_mse: NDArray[np.float64] | None = None
-    gcv_mse: NDArray[np.float64] | None = None
-    dof: float | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one trial's fits, or of an extra."""
+
+    flops: float  # operations at the speed of a matrix product
+    bytes: float  # at the peak
+    plan: tuple[str, ...] = ()  # lines for `dry_run`
+    remedy: str = ""  # what would need less memory

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from krbench._device import free_bytes
-from krbench._errors import KrbenchError
-from krbench._memory import gigabytes
-from krbench._solvers.band import band_fits
-from krbench._solvers.features import feature_fits
+from krbench._base.device import free_bytes
+from krbench._base.errors import KrbenchError
+from krbench._base.memory import gigabytes
 from krbench._solvers.matrices import Matrices
 from krbench._solvers.plan import Method, Step, evaluation_bytes, kept_bytes, matrix_flops, plan
-from krbench._solvers.prefix import prefix_fits
 from krbench._solvers.problem import Cell, Fit, Problem, Shape, System
-from krbench._solvers.spectral import eigen_fits
+from krbench._solvers.routes.band import band_fits
+from krbench._solvers.routes.features import feature_fits
+from krbench._solvers.routes.prefix import prefix_fits
+from krbench._solvers.routes.spectral import eigen_fits
 
 _ON_KERNEL_MATRICES = {"cholesky": prefix_fits, "band": band_fits, "eigen": eigen_fits}
 

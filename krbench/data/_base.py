@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from krbench._component import Component
-from krbench._notes import Note
+from krbench._base.component import Component
+from krbench._base.notes import Note
 
 Array = NDArray[np.float64]
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from krbench._errors import KrbenchError
-from krbench._notes import Note, say
+from krbench._base.errors import KrbenchError
+from krbench._base.notes import Note, say
 
 _TIMEOUT_SECONDS = 30
 

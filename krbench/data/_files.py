@@ -12,7 +12,7 @@ from typing import IO, Any, Generic, TypeVar
 
 import xxhash
 
-from krbench._errors import KrbenchError
+from krbench._base.errors import KrbenchError
 from krbench.data._limits import Unreadable, check_bytes
 
 Parsed = TypeVar("Parsed")

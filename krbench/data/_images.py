@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from krbench._errors import bad_value
-from krbench._notes import Note
+from krbench._base.errors import bad_value
+from krbench._base.notes import Note
 from krbench.data import _classes, _keys
 from krbench.data._download import download
 from krbench.data._files import LastParsed, decompressed, reading

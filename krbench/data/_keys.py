@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 
-from krbench._errors import bad_value
+from krbench._base.errors import bad_value
 
 Column = str | int
 Label = str | int | float

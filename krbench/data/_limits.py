@@ -1,7 +1,7 @@
 """What is too large to read, and the error for a file that cannot be read."""
 
-from krbench._errors import KrbenchError
-from krbench._memory import available_bytes, gigabytes
+from krbench._base.errors import KrbenchError
+from krbench._base.memory import available_bytes, gigabytes
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000

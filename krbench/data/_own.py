@@ -8,17 +8,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from krbench import _checks
-from krbench._errors import KrbenchError, bad_value
-from krbench._notes import Note
-from krbench.data import _columns, _keys
-from krbench.data._examples import Chosen, examples
+from krbench._base import checks
+from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.notes import Note
+from krbench.data import _keys
 from krbench.data._keys import Column, Label
-from krbench.data._layout import DECIMALS, DELIMITERS, Layout
 from krbench.data._limits import check_memory
 from krbench.data._pool import Examples, RealData
-from krbench.data._table import Table, from_array, from_frame
-from krbench.data._tidy import may_be_index, without_index
+from krbench.data._tables import columns as _columns
+from krbench.data._tables.examples import Chosen, examples
+from krbench.data._tables.layout import DECIMALS, DELIMITERS, Layout
+from krbench.data._tables.table import Table, from_array, from_frame
+from krbench.data._tables.tidy import may_be_index, without_index
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,7 +32,7 @@ class _OwnData(RealData):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check("drop", _keys.columns)
-        self._check("missing", _checks.choice, ["refuse", "drop"])
+        self._check("missing", checks.choice, ["refuse", "drop"])
         self._check("classes", _keys.classes, ["auto", "all"])
 
     def _identity(self) -> dict[str, Any]:
@@ -173,14 +174,14 @@ class File(_OwnData, Layout):
         self._check("decimal", _mark, DECIMALS)
         self._check("sheet", lambda key, value: str(value))
         if self.header != "auto":
-            self._check("header", _checks.flag)
+            self._check("header", checks.flag)
         if self.skip_rows != "auto":
-            self._check("skip_rows", _checks.integer, least=0)
+            self._check("skip_rows", checks.integer, least=0)
         if self.encoding != "auto":
             self._check("encoding", _keys.encoding)
 
     def _read(self, data_dir: Path) -> Examples:
-        from krbench.data._formats import read_tables
+        from krbench.data._tables.formats import read_tables
 
         given = {"data.path": self.path, "data.test_path": self.test_path}
         paths = {f"{key}={path}": Path(path) for key, path in given.items() if path is not None}
@@ -216,7 +217,7 @@ class File(_OwnData, Layout):
 def _mark(key: str, value: object, marks: dict[str, str]) -> str:
     """By name, since a comma is awkward on the command line, or as the character itself."""
     names = {mark: name for name, mark in marks.items()}
-    return _checks.choice(key, names.get(str(value), value), ["auto", *marks])
+    return checks.choice(key, names.get(str(value), value), ["auto", *marks])
 
 
 def _suspect_features(train: Chosen) -> list[Note]:

@@ -11,10 +11,10 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from krbench import _checks
-from krbench._errors import KrbenchError
-from krbench._notes import Note
-from krbench._random import generator
+from krbench._base import checks
+from krbench._base.errors import KrbenchError
+from krbench._base.notes import Note
+from krbench._base.random import generator
 from krbench.data._base import Array, Data, Moments, Rows, Source
 
 Indices = NDArray[np.intp]
@@ -53,10 +53,10 @@ class RealData(Data):
     noise: float = 0.0
 
     def __post_init__(self) -> None:
-        self._check("scale", _checks.choice, ["none", "standard", "range"])
-        self._check("center", _checks.flag)
-        self._check("shuffle", _checks.flag)
-        self._check("noise", _checks.number, least=0)
+        self._check("scale", checks.choice, ["none", "standard", "range"])
+        self._check("center", checks.flag)
+        self._check("shuffle", checks.flag)
+        self._check("noise", checks.number, least=0)
 
     @abstractmethod
     def _read(self, data_dir: Path) -> Examples: ...

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from krbench import _checks
-from krbench._errors import bad_value
-from krbench._notes import Note
-from krbench._random import generator
+from krbench._base import checks
+from krbench._base.errors import bad_value
+from krbench._base.notes import Note
+from krbench._base.random import generator
 from krbench.data._base import Array, Data, Moments, Population, Rows, Source
 from krbench.data._limits import check_memory
 from krbench.data._pool import add_noise, moments_of
@@ -69,15 +69,15 @@ class Synthetic(Data):
     noise: float = 1.0
 
     def __post_init__(self) -> None:
-        self._check("d", _checks.integer)
-        self._check("decay", _checks.choice, _DECAYS)
-        self._check("rate", _checks.number, above=0)
-        self._check("design", _checks.choice, [*_INDEPENDENT_DESIGNS, "orthogonal"])
-        self._check("pool", _checks.integer)
-        self._check("standardize_rows", _checks.flag)
-        self._check("target", _checks.choice, ["linear", "sin_sqnorm", "sin_norm", "source"])
-        self._check("smoothness", _checks.number, above=0)
-        self._check("noise", _checks.number, least=0)
+        self._check("d", checks.integer)
+        self._check("decay", checks.choice, _DECAYS)
+        self._check("rate", checks.number, above=0)
+        self._check("design", checks.choice, [*_INDEPENDENT_DESIGNS, "orthogonal"])
+        self._check("pool", checks.integer)
+        self._check("standardize_rows", checks.flag)
+        self._check("target", checks.choice, ["linear", "sin_sqnorm", "sin_norm", "source"])
+        self._check("smoothness", checks.number, above=0)
+        self._check("noise", checks.number, least=0)
         if self.design == "orthogonal" and self.d > 2 * self.pool:
             remedy = f"{self.d} orthogonal columns need a pool of at least {(self.d + 1) // 2}."
             raise bad_value("data.pool", self.pool, remedy)

@@ -10,16 +10,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from krbench._notes import Note, say
+from krbench._base.notes import Note, say
 from krbench.data import _keys
 from krbench.data._base import Array
 from krbench.data._download import download
-from krbench.data._examples import first_gap
 from krbench.data._files import LastParsed, file_digest, reading
-from krbench.data._layout import Layout
 from krbench.data._limits import Unreadable
 from krbench.data._pool import Examples, Part, RealData
-from krbench.data._table import Table
+from krbench.data._tables.examples import first_gap
+from krbench.data._tables.layout import Layout
+from krbench.data._tables.table import Table
 
 _URLS = (
     "https://archive.ics.uci.edu/static/public/203/yearpredictionmsd.zip",
@@ -95,7 +95,7 @@ def _locate(folder: Path) -> Path:
 
 def _load(file: Path, cache: Path) -> Array:
     """From the cache if it was made from these very bytes, and its own checksum holds."""
-    from krbench.data._formats import parse
+    from krbench.data._tables.formats import parse
 
     digest = file_digest(file)
     key = f"{_CACHE_FORMAT} {digest}"

@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 from torch import Tensor
 
-from krbench._component import Component
-from krbench._notes import Note
-from krbench._random import generator
+from krbench._base.component import Component
+from krbench._base.notes import Note
+from krbench._base.random import generator
 from krbench._solvers.problem import Cell, Fit, Problem, Shape, System
 from krbench._solvers.solve import Schedule, schedule, shifted, solve
 from krbench.kernels._bound import BoundKernel

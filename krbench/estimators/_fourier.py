@@ -8,9 +8,9 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from krbench import _checks
-from krbench._errors import bad_value
-from krbench._random import generator
+from krbench._base import checks
+from krbench._base.errors import bad_value
+from krbench._base.random import generator
 from krbench._solvers.problem import Features, System
 from krbench.estimators._base import Context, Estimator
 from krbench.kernels._bound import BoundKernel
@@ -48,7 +48,7 @@ class RandomFeatures(Estimator):
     features: int = 500
 
     def __post_init__(self) -> None:
-        self._check("features", _checks.integer)
+        self._check("features", checks.integer)
 
     def _resolve(self, kernel: BoundKernel) -> Self:
         spec = kernel.spec

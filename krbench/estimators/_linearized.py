@@ -7,9 +7,9 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from krbench import _checks
-from krbench._errors import bad_value
-from krbench._notes import Note
+from krbench._base import checks
+from krbench._base.errors import bad_value
+from krbench._base.notes import Note
 from krbench._solvers.problem import Features, System
 from krbench.estimators._base import Context, Estimator
 from krbench.kernels._bound import BoundKernel
@@ -65,7 +65,7 @@ class Linearized(Estimator):
 
     def __post_init__(self) -> None:
         if not isinstance(self.gamma, str):
-            self._check("gamma", _checks.number)
+            self._check("gamma", checks.number)
         elif self.gamma != "auto":
             raise bad_value("estimator.gamma", self.gamma, "give a number or auto.")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from krbench import _checks
+from krbench._base import checks
 from krbench._solvers.problem import Features, System
 from krbench._solvers.rank import cutoff
 from krbench.estimators._base import Context, Estimator
@@ -57,7 +57,7 @@ class Nystrom(Estimator):
     centers: int = 500
 
     def __post_init__(self) -> None:
-        self._check("centers", _checks.integer)
+        self._check("centers", checks.integer)
 
     def _systems(self, context: Context) -> dict[int, System]:
         features = _NystromFeatures(context, self.centers)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from krbench._component import Component
+from krbench._base.component import Component
 from krbench.data._base import Array, Source
 
 Form = Literal["radial", "inner"]

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from krbench._errors import KrbenchError, bad_value
-from krbench._notes import Note
+from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.notes import Note
 from krbench._solvers.rank import cutoff
 from krbench.data._base import Source
 from krbench.kernels._base import Form, Kernel

@@ -11,7 +11,7 @@ import torch
 import xxhash
 from torch import Tensor
 
-from krbench._random import generator
+from krbench._base.random import generator
 
 _LIBRARIES = (
     "logging",

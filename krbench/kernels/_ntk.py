@@ -8,7 +8,7 @@ import gpytorch
 import torch
 from torch import Tensor
 
-from krbench import _checks
+from krbench._base import checks
 from krbench.kernels._base import Kernel
 
 
@@ -45,7 +45,7 @@ class NTK(Kernel):
     depth: int = 1
 
     def __post_init__(self) -> None:
-        self._check("depth", _checks.integer)
+        self._check("depth", checks.integer)
 
     def _module(self, d: int) -> gpytorch.kernels.Kernel:
         return _TangentModule(self.depth)

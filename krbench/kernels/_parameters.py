@@ -8,7 +8,7 @@ from typing import Any
 import gpytorch
 import torch
 
-from krbench._errors import bad_value, suggest
+from krbench._base.errors import bad_value, suggest
 
 KEY = "kernel.module"
 

@@ -9,8 +9,8 @@ import gpytorch
 import torch
 from torch import Tensor
 
-from krbench import _checks
-from krbench._errors import KrbenchError
+from krbench._base import checks
+from krbench._base.errors import KrbenchError
 from krbench.kernels._base import Form, Kernel
 
 
@@ -82,8 +82,8 @@ class Polynomial(InnerProduct):
     offset: float = 1.0
 
     def __post_init__(self) -> None:
-        self._check("degree", _checks.integer)
-        self._check("offset", _checks.number)
+        self._check("degree", checks.integer)
+        self._check("offset", checks.number)
 
     def profile(self, t: Tensor) -> Tensor:
         return (self.offset + t) ** self.degree
@@ -101,7 +101,7 @@ class Exponential(InnerProduct):
     scale: float = 1.0
 
     def __post_init__(self) -> None:
-        self._check("scale", _checks.number, above=0)
+        self._check("scale", checks.number, above=0)
 
     def profile(self, t: Tensor) -> Tensor:
         return torch.exp(self.scale * t)

@@ -8,8 +8,8 @@ import gpytorch
 import numpy as np
 import torch
 
-from krbench import _checks
-from krbench._errors import KrbenchError, bad_value
+from krbench._base import checks
+from krbench._base.errors import KrbenchError, bad_value
 from krbench.data._base import Array, Source
 from krbench.kernels._base import Form, Kernel
 from krbench.kernels._parameters import set_parameter
@@ -30,7 +30,7 @@ class _Stationary(Kernel):
 
     def __post_init__(self) -> None:
         if not isinstance(self.lengthscale, str):
-            self._check("lengthscale", _checks.number, above=0)
+            self._check("lengthscale", checks.number, above=0)
         elif self.lengthscale not in ("auto", "median"):
             remedy = "give a number above 0, auto or median."
             raise bad_value("kernel.lengthscale", self.lengthscale, remedy)
@@ -97,7 +97,7 @@ class Matern(_Stationary):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check("nu", _checks.number)
+        self._check("nu", checks.number)
         if self.nu not in (1.5, 2.5):
             raise bad_value("kernel.nu", self.nu, "give 1.5 or 2.5. For 0.5, use kernel=laplace.")
 
@@ -117,7 +117,7 @@ class RationalQuadratic(_Stationary):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check("alpha", _checks.number, above=0)
+        self._check("alpha", checks.number, above=0)
 
     def _module(self, d: int) -> gpytorch.kernels.Kernel:
         return self._configured(gpytorch.kernels.RQKernel(), "alpha")

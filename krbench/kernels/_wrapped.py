@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import gpytorch
 
-from krbench._errors import bad_value
+from krbench._base.errors import bad_value
 from krbench.data._base import Source
 from krbench.kernels._base import Kernel
 from krbench.kernels._parameters import KEY, build_module, read_parameters, set_parameter

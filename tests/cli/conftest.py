@@ -77,7 +77,7 @@ from pathlib import Path
 import torch
 
 import krbench as kb
-from krbench._memory import available_bytes
+from krbench._base.memory import available_bytes
 
 
 @dataclass(frozen=True)

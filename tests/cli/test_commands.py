@@ -14,22 +14,22 @@ import pandas as pd
 import pytest
 
 import krbench as kb
-from krbench import _runner
 from krbench._cli.sweep import run_overrides
 from krbench._results.export import write_csv
 from krbench._results.store import read_all, table
+from krbench._run import runner
 
 
 @pytest.fixture
 def computed(monkeypatch):
     """The ids of the trials that this process computes."""
-    trials, run_trial = [], _runner.run_trial
+    trials, run_trial = [], runner.run_trial
 
     def counted(job, trial, *rest):
         trials.append((job.id, trial))
         return run_trial(job, trial, *rest)
 
-    monkeypatch.setattr(_runner, "run_trial", counted)
+    monkeypatch.setattr(runner, "run_trial", counted)
     return trials
 
 

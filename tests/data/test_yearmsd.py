@@ -8,7 +8,8 @@ import scipy.io
 from data.opening import RAW, all_testing, all_training, opened, refused, said
 from numpy.testing import assert_array_equal
 
-from krbench.data import YearMSD, _files, _formats, _yearmsd
+from krbench.data import YearMSD, _files, _yearmsd
+from krbench.data._tables import formats
 
 RNG = np.random.default_rng(0)
 SONGS = np.column_stack([RNG.integers(1922, 2012, 50), RNG.normal(0, 100, (50, 90)).round(5)])
@@ -111,8 +112,8 @@ def test_it_is_downloaded_on_first_use(tmp_path, mirror, monkeypatch):
 @pytest.fixture
 def fresh_read(path, tmp_path, monkeypatch):
     """The rows as a new process would read them, and whether it parsed the text."""
-    parses, parse = [], _formats.parse
-    monkeypatch.setattr(_formats, "parse", lambda *args: parses.append(1) or parse(*args))
+    parses, parse = [], formats.parse
+    monkeypatch.setattr(formats, "parse", lambda *args: parses.append(1) or parse(*args))
     monkeypatch.setattr(_yearmsd, "_CACHE_ROWS", 1)
 
     def read(data_dir=tmp_path):

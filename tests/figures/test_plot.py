@@ -248,9 +248,9 @@ def test_mistakes_are_explained(change, options, message):
 def test_results_open_without_the_components_and_print_without_matplotlib():
     script = """
 import sys
-import krbench._figures.summary, krbench._results.export
+import krbench._report.summary, krbench._results.export
 assert "matplotlib" not in sys.modules
-import krbench._figures.report
+import krbench._report.page
 heavy = {"torch", "hydra", "krbench.data", "krbench.kernels", "krbench.estimators"}
 assert not heavy & set(sys.modules)
 """

@@ -17,7 +17,7 @@ from pandas.testing import assert_frame_equal
 from results.made_up import record, trials
 
 import krbench as kb
-from krbench._notes import Note
+from krbench._base.notes import Note
 from krbench._results import encoding, store
 
 

@@ -1,0 +1,1 @@
+"""What every other part uses: errors, notes, checks, random draws, memory and files."""

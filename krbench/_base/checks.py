@@ -1,0 +1,43 @@
+"""Checks that turn a user's value into one canonical type, so equal settings get one id."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+import numpy as np
+
+from krbench._base.errors import bad_value, suggest
+
+
+def number(
+    key: str, value: object, *, least: float | None = None, above: float | None = None
+) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise bad_value(key, value, "give a finite number.")
+    result = float(value) + 0.0  # turns -0.0 into 0.0
+    if least is not None and result < least:
+        raise bad_value(key, value, f"give a number that is at least {least:g}.")
+    if above is not None and result <= above:
+        raise bad_value(key, value, f"give a number above {above:g}.")
+    return result
+
+
+def integer(key: str, value: object, *, least: int = 1) -> int:
+    """A whole number. `1e4` counts as one."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if isinstance(value, bool) or not whole or int(value) < least:  # type: ignore[call-overload]
+        raise bad_value(key, value, f"give a whole number that is at least {least}.")
+    return int(value)  # type: ignore[call-overload]
+
+
+def flag(key: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise bad_value(key, value, "give true or false.")
+    return bool(value)
+
+
+def choice(key: str, value: object, choices: Iterable[str]) -> str:
+    names = list(choices)
+    if not isinstance(value, str) or value not in names:
+        raise bad_value(key, value, f"unknown name. {suggest(value, names)}")
+    return value

@@ -1,0 +1,1 @@
+"""Risk curves predicted from a pilot sample, without fitting."""

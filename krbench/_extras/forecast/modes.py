@@ -1,0 +1,79 @@
+"""The eigenvalues that a forecast starts from: a pilot's, or the population's own."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from krbench._extras.forecast.theory import KnownSpectrum
+from krbench._solvers.matrices import blocks, fill, stream_rows
+from krbench._solvers.problem import Features, System
+from krbench._solvers.rank import cutoff
+from krbench.kernels._bound import BoundKernel
+
+_MOST_EVEN_FEATURES = 3  # the linearization's 1, ψ and ψ²
+
+
+def pilot_modes(system: System, x: Tensor) -> tuple[Tensor, Tensor]:
+    """Every eigenvalue of K on these rows, and the square matrix of its eigenvectors."""
+    features, rows = system.features, len(x)
+    if features is None or features.count >= rows:
+        return torch.linalg.eigh(fill(x.new_empty(rows, rows), system.kernel, x, x))
+    basis, factor = torch.linalg.qr(features.mix(features(x)), mode="complete")
+    count = factor.shape[1]
+    values, rotation = torch.linalg.eigh(features.signed(factor[:count]) @ factor[:count].T)
+    basis[:, :count] = basis[:, :count] @ rotation
+    return torch.cat([values, values.new_zeros(rows - count)]), basis
+
+
+def input_weight(system: System, kernel: BoundKernel) -> float | None:
+    """c, if the population is known and the matrix is c·⟨x, x′⟩ plus a few even features.
+
+    Synthetic inputs are symmetric, so even features are orthogonal to them, and each input is a
+    mode of its own.
+    """
+    features, d = system.features, kernel.source.d
+    if kernel.source.population is None or features is None:
+        return None
+    if not d <= features.count <= d + _MOST_EVEN_FEATURES:
+        return None
+    probe = kernel.tensor(np.random.default_rng(0).uniform(0.5, 1, (4, d)))
+    z, mirrored = features.mix(features(probe)), features.mix(features(-probe))
+    if z.shape[1] < d or not torch.equal(z[:, d:], mirrored[:, d:]):
+        return None
+    weights = (features.signed(z) * z)[:, :d] / probe**2
+    if not torch.allclose(weights, weights[0, 0], rtol=1e-12, atol=0):
+        return None
+    return weights[0, 0].item()
+
+
+def known_spectrum(
+    system: System, kernel: BoundKernel, x: Tensor, f: Tensor
+) -> KnownSpectrum | None:
+    """The population's spectrum, where `input_weight` finds one. The pilot adds the even modes."""
+    weight, population = input_weight(system, kernel), kernel.source.population
+    if weight is None or population is None or system.features is None:
+        return None
+    # A synthetic target is linear, or else a function of ‖x‖ and so even.
+    if population.weights is None:
+        linear, even_target = np.zeros_like(population.variances), f
+    else:
+        linear, even_target = (population.weights * np.sqrt(population.variances)) ** 2, 0 * f
+    values, energies = _even_modes(system.features, x, even_target)
+    return KnownSpectrum(
+        np.concatenate([weight * population.variances, values]), np.concatenate([linear, energies])
+    )
+
+
+def _even_modes(features: Features, x: Tensor, f: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    rows, d = x.shape
+    chunks = blocks(rows, stream_rows(features.count))
+    z = torch.cat([features.mix(features(x[chunk]))[:, d:].clone() for chunk in chunks])
+    basis, factor = torch.linalg.qr(z)
+    signs = 1.0 if features.signs is None else features.signs[d:]
+    values, rotation = torch.linalg.eigh(factor * signs @ factor.T)
+    if len(values):
+        values[values.abs() <= cutoff(rows, values.abs().max().item())] = 0
+    coordinates = basis.T @ f
+    inside, outside = (rotation.T @ coordinates).square().sum(1), f - basis @ coordinates
+    energies = np.append(inside.cpu().numpy(), outside.square().sum().item())
+    return np.append(values.cpu().numpy(), 0) / rows, energies / rows

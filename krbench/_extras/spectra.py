@@ -1,0 +1,93 @@
+"""The eigenvalues of K and of the matrices that stand in for it, and the law they decay by."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.memory import gigabytes
+from krbench._solvers.matrices import fill
+from krbench._solvers.problem import System
+from krbench._solvers.rank import cutoff
+from krbench.data._base import Array
+from krbench.estimators._base import Context, Estimator
+from krbench.estimators._linearized import LinearizedFeatures
+from krbench.kernels._bound import BoundKernel
+
+_FEWEST_FITTED, _MOST_FITTED = 4, 60
+_HARMONIC_RATES = (0.4, 0.6)
+_SQUARES_HELD = 5  # K, another matrix, the next one, and the copies that LAPACK works on
+
+
+def spectra(estimator: Estimator, context: Context, n: int) -> pd.DataFrame:
+    """A row for each eigenvalue of each matrix on the first n rows, from the largest down."""
+    kernel, system, x = context.kernel, estimator._system_at(context, n), context.inputs(n)
+    exact = fill(x.new_empty(n, n), kernel, x, x)
+    tables = [_described("K", exact).assign(spectral_distance=0.0, frobenius_distance=0.0)]
+    for name, matrix in _stand_ins(kernel, system, x):
+        table = _described(name, matrix)
+        difference = matrix.sub_(exact)
+        table["spectral_distance"] = torch.linalg.eigvalsh(difference).abs().max().item()
+        table["frobenius_distance"] = torch.linalg.matrix_norm(difference).item()
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True).assign(n=n)
+
+
+def _stand_ins(kernel: BoundKernel, system: System, x: Tensor) -> Iterator[tuple[str, Tensor]]:
+    if system.kernel is not kernel:
+        yield "stand_in", _plus_identity(system.kernel(x, x), system.implicit_ridge)
+    try:
+        terms = kernel.linearization
+    except KrbenchError:
+        return
+    yield "K_lin", _plus_identity(LinearizedFeatures(kernel).kernel(x, x), terms.gamma)
+    scale = terms.beta / x.shape[1]
+    yield "X_tilde", (x @ x.T).mul_(scale).add_(terms.alpha)
+    yield "linear", (x @ x.T).mul_(scale)
+
+
+def _plus_identity(matrix: Tensor, amount: float) -> Tensor:
+    matrix.diagonal().add_(amount)
+    return matrix
+
+
+def _described(name: str, matrix: Tensor) -> pd.DataFrame:
+    n, values = len(matrix), torch.linalg.eigvalsh(matrix).flip(0).cpu().numpy()
+    # The first eigenvalue is the mean's if the constant vector alone reaches half of it.
+    skipped = int(matrix.sum().item() / n > values[0] / 2)
+    # Further down, a sample's eigenvalues fall away from the population's.
+    leading = values[skipped:][: min(max(n // 4, _FEWEST_FITTED), _MOST_FITTED)]
+    leading = leading[leading > cutoff(n, np.abs(values).max())]
+    columns = {"matrix": name, "index": np.arange(1, n + 1), "eigenvalue": values}
+    window = {"decay_first": skipped + 1, "decay_last": skipped + len(leading)}
+    return pd.DataFrame(columns | window | fitted_decay(leading))
+
+
+def fitted_decay(values: Array) -> dict[str, Any]:
+    """The better of i^(−2a) and e^(−ai), by least squares on the logarithm of positive values."""
+    if len(values) < _FEWEST_FITTED or values[0] - values[-1] <= 1e-9 * values[0]:
+        return {"decay": None, "decay_rate": np.nan, "decay_r2": np.nan}
+    index, logs = np.arange(1.0, len(values) + 1), np.log(values)
+    laws = {"polynomial": -2 * np.log(index), "exponential": -index}
+    quality = {name: np.corrcoef(law, logs)[0, 1] ** 2 for name, law in laws.items()}
+    best = max(quality, key=quality.__getitem__)
+    rate = np.polyfit(laws[best], logs, 1)[0]
+    harmonic = best == "polynomial" and _HARMONIC_RATES[0] <= rate <= _HARMONIC_RATES[1]
+    name = "harmonic" if harmonic else best
+    return {"decay": name, "decay_rate": rate, "decay_r2": quality[best]}
+
+
+def spectra_bytes(estimator: Estimator, context: Context, n: int) -> float:
+    features = estimator._system_at(context, n).features
+    width = max(context.kernel.source.d, features.count if features else 0)
+    return 8.0 * n * (_SQUARES_HELD * n + 4 * width)
+
+
+def check_spectra_memory(estimator: Estimator, context: Context, n: int, free: float) -> None:
+    if (need := spectra_bytes(estimator, context, n)) > free:
+        cause = f"this needs {gigabytes(need)} of memory, but {gigabytes(free)} is free"
+        raise bad_value("spectrum", n, f"{cause}. Give a smaller size; it need not be one of n.")

@@ -1,0 +1,1 @@
+"""Tables in, text out: the summary that a command prints, and the HTML page."""

@@ -1,0 +1,98 @@
+"""The settings of one experiment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from krbench._base import checks, grid
+from krbench._base.component import Settings
+from krbench._base.errors import bad_value
+from krbench.data import Synthetic
+from krbench.data._base import Data
+from krbench.estimators import KRR
+from krbench.estimators._base import Estimator
+from krbench.kernels import RBF
+from krbench.kernels._base import Kernel
+
+EXTRAS = ("noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof", "forecast")
+_PARTS = {
+    "data": (Data, "kb.data.YearMSD() or kb.data.Arrays(x, y)"),
+    "kernel": (Kernel, "kb.kernels.RBF() or kb.kernels.GPyTorch(module)"),
+    "estimator": (Estimator, "kb.estimators.KRR()"),
+}
+_ANY_POOL = 10**9
+
+
+@dataclass(frozen=True)
+class Experiment(Settings):
+    """Risk curves for one data set, kernel and estimator.
+
+    Each trial fits every combination of `n`, `ridge` and `ridge_decay`, with
+    λ = ridge · n^(−ridge_decay).
+
+    n: training sizes. A number, a list, "log:10:2000:25" or "lin:40:4000:100" (first, last,
+        count), "all" or "auto".
+    ridge, ridge_decay: a number, a list or a grid.
+    n_test: at most this many test rows, or "all".
+    trials, seed: repeats with new random draws, and the seed of those draws.
+    decomposition: "noise" (over the label noise), "resample" (over disjoint training sets),
+        "none", or "auto", which is "noise" for synthetic data and "resample" for real data.
+    resamples: training sets a trial, under "resample".
+    extras: any of "noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof" and "forecast".
+    spectrum: a size at which to store eigenvalues too.
+    pilot: training rows that a forecast may read.
+    """
+
+    data: Data = field(default_factory=Synthetic)
+    kernel: Kernel = field(default_factory=RBF)
+    estimator: Estimator = field(default_factory=KRR)
+    n: int | str | Sequence[int | str] = "auto"
+    ridge: float | str | Sequence[float | str] = (0.0, 1e-5, 1e-3)
+    ridge_decay: float | str | Sequence[float | str] = 0.0
+    n_test: int | str = 2000
+    trials: int = 5
+    seed: int = 0
+    decomposition: str = "auto"
+    resamples: int = 4
+    extras: Sequence[str] = ()
+    spectrum: int | None = None
+    pilot: int = 3000
+
+    def __post_init__(self) -> None:
+        for key, (base, example) in _PARTS.items():
+            if not isinstance(getattr(self, key), base):
+                raise bad_value(key, getattr(self, key), f"give an instance, such as {example}.")
+        for key in ("n", "ridge", "ridge_decay"):
+            self._check(key, _frozen)
+        grid.sizes(self.n, d=1, pool=_ANY_POOL)
+        grid.numbers("ridge", self.ridge)
+        grid.numbers("ridge_decay", self.ridge_decay, least=None)
+        if not (isinstance(self.n_test, str) and self.n_test == "all"):
+            self._check("n_test", checks.integer)
+        self._check("trials", checks.integer)
+        self._check("seed", _seed)
+        self._check("decomposition", checks.choice, ("auto", "noise", "resample", "none"))
+        self._check("resamples", checks.integer)
+        self._check("extras", _extras)
+        self._check("spectrum", _spectrum)
+        self._check("pilot", checks.integer, least=10)
+
+
+def _frozen(key: str, value: object) -> object:
+    return value if isinstance(value, str | int | float) else grid.items(value)
+
+
+def _seed(key: str, value: object) -> int:
+    seed = checks.integer(key, value, least=0)
+    if seed >= 2**63:
+        raise bad_value(key, value, "give a seed below 2^63.")
+    return seed
+
+
+def _extras(key: str, value: object) -> tuple[str, ...]:
+    given = {checks.choice(key, name, EXTRAS) for name in grid.items(value or ())}
+    return tuple(name for name in EXTRAS if name in given)
+
+
+def _spectrum(key: str, value: object) -> int | None:
+    off = value is None or value is False or value == "off"
+    return None if off else checks.integer(key, value, least=2)

@@ -1,0 +1,1 @@
+"""The ways to solve a system for many cells at once."""

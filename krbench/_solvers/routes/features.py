@@ -1,0 +1,133 @@
+"""Fits in feature space, from one QR factor that is carried from each size to the next.
+
+K is never formed, which would square the condition number, and rows pass through in blocks.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import torch
+from torch import Tensor
+
+from krbench._solvers.matrices import blocks, stream_rows
+from krbench._solvers.panels import Lower, panel_width
+from krbench._solvers.problem import Cell, Features, Fit, Problem
+from krbench._solvers.rank import cutoff
+from krbench._solvers.routes.prefix import WELL_CONDITIONED
+from krbench._solvers.routes.spectral import Spectrum, spectral_fits
+
+# The least eigenvalue that the columns' correlation matrix may have, if sums are to be used.
+_INDEPENDENT = 1e-5
+
+
+def qr_rows(columns: int) -> int:
+    """Rows to absorb at once: few enough for the cache, but several times the factor's own."""
+    return max(2**19 // columns, 8 * columns)
+
+
+def feature_fits(features: Features, problem: Problem, cells: tuple[Cell, ...]) -> Iterator[Fit]:
+    columns = features.count + problem.targets.shape[1]
+    factor, done = problem.x.new_empty(0, columns), 0  # R in [Φ, y] = QR
+    for n, group in groupby(cells, key=lambda cell: cell.n):
+        x, targets = problem.x[done:n], problem.targets[done:n]
+        for rows in blocks(n - done, qr_rows(columns)):
+            factor = _absorb(factor, features, x[rows], targets[rows])
+        done = n
+        shifts = [cell.shift for cell in group]
+        spectrum = _spectrum(features, problem, factor, n, min(shifts))
+        yield from spectral_fits(spectrum, problem, shifts, "features")
+
+
+def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> Tensor:
+    columns = factor.shape[1]
+    stack = x.new_empty(len(factor) + len(x), columns)
+    stack[: len(factor)] = factor
+    fresh = stack[len(factor) :]
+    # Small blocks keep Φ's temporaries in the cache.
+    for rows in blocks(len(x), max(256, 2**16 // columns)):
+        fresh[rows, : features.count] = features(x[rows])
+    fresh[:, features.count :] = targets
+    if len(stack) <= features.count:
+        return stack  # Q = I serves while there are no more rows than features
+    if len(x) > 4 * columns and _looks_independent(factor):
+        from_sums = _factor_from_sums(stack)
+        if from_sums is not None:
+            return from_sums
+    return torch.geqrf(stack)[0][:columns].triu()
+
+
+def _looks_independent(factor: Tensor) -> bool:
+    """A cheap guess from the rows so far, which saves forming sums that would be refused."""
+    if len(factor) < factor.shape[1]:
+        return True
+    return bool((factor.diagonal().square() > 4 * _INDEPENDENT * factor.square().sum(0)).all())
+
+
+def _factor_from_sums(stack: Tensor) -> Tensor | None:
+    """R by a Cholesky factor of stackᵀstack, if its columns are far from dependent.
+
+    That is three times faster than reflections, and then loses at most five digits.
+    """
+    columns = stack.shape[1]
+    half = Lower.empty(stack, columns, panel_width(columns))
+    for start, stop, panel in half:
+        torch.mm(stack[:, start:].T, stack[:, start:stop], out=panel)
+    sums = half.dense()
+    if torch.linalg.cholesky_ex(sums - torch.diag(_INDEPENDENT * sums.diagonal())).info:
+        return None
+    return torch.linalg.cholesky(sums).T
+
+
+def _spectrum(
+    features: Features, problem: Problem, factor: Tensor, n: int, least_shift: float
+) -> Spectrum:
+    count = features.count
+    core = features.mix(factor[:count, :count])  # K = Q core diag(signs) coreᵀ Qᵀ
+    # A large shift hides what squaring loses, except from leave-one-out, which needs U itself.
+    may_square = least_shift > WELL_CONDITIONED * core.square().sum() and not problem.shape.leverage
+    values, vectors, rotated = _decompose(features, core, bool(may_square))
+    projected = factor[:count, count:]
+    coordinates = vectors.T @ projected
+    outside = factor[count:, count:].square().sum(0)
+    if len(values) < len(core):
+        outside += (projected - vectors @ coordinates).square().sum(0)
+    to_basis = features.signed(rotated).T
+
+    def mapped(x: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        for rows in blocks(len(x), stream_rows(count)):
+            yield rows, features.mix(features(x[rows]))
+
+    def basis_blocks() -> Iterator[tuple[slice, Tensor]]:
+        if len(values) == n and n <= count:
+            yield slice(0, n), vectors
+            return
+        # KU = U diag(values). A column whose eigenvalue is rounding error has no weight in a fit.
+        nonzero = values.abs() > cutoff(1, max(values.abs().tolist(), default=0))
+        to_rows = to_basis * torch.where(nonzero, 1 / values, 0)
+        for rows, z in mapped(problem.x[:n]):
+            yield rows, z @ to_rows
+
+    return Spectrum(
+        n,
+        values,
+        coordinates,
+        outside,
+        test_blocks=lambda: mapped(problem.x_test),
+        to_basis=to_basis,
+        basis_blocks=basis_blocks,
+        truncated=features.truncated,
+    )
+
+
+def _decompose(features: Features, core: Tensor, may_square: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """The eigenvalues and eigenvectors V of core·diag(signs)·coreᵀ, and Vᵀ·core."""
+    if may_square:  # three times faster than an SVD
+        values, vectors = torch.linalg.eigh(features.signed(core) @ core.T)
+        return values, vectors, vectors.T @ core
+    left, singular_values, right = torch.linalg.svd(core, full_matrices=False)
+    scaled = singular_values[:, None] * right
+    if features.signs is None:
+        return singular_values.square(), left, scaled
+    # Graded from large to small, this matrix keeps the digits of its small eigenvalues.
+    values, rotation = torch.linalg.eigh(features.signed(scaled) @ scaled.T)
+    return values, left @ rotation, rotation.T @ scaled
