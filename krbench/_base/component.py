@@ -1,9 +1,14 @@
 """What data sets, kernels and estimators have in common: checked, named, frozen settings."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 from krbench._base.errors import bad_value, suggest
+
+
+def added(default: Any) -> Any:
+    """A field that a released class gains. At its default it is in no id and no table."""
+    return field(default=default, kw_only=True, metadata={"added": True})
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +18,7 @@ class Settings:
     _prefix: ClassVar[str] = ""
 
     def __new__(cls, *args: Any, **given: Any) -> Self:
-        known = [field.name for field in fields(cls)]
+        known = [each.name for each in fields(cls)]
         # A subclass with an __init__ of its own, and no fields, checks its own arguments.
         owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
         if "__dataclass_fields__" in vars(owner):
@@ -51,4 +56,12 @@ class Component(Settings):
 
     def _settings(self) -> dict[str, Any]:
         """The fields that go in the table, by command-line key, as values that JSON can hold."""
-        return {self._prefix + field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            self._prefix + each.name: getattr(self, each.name)
+            for each in fields(self)
+            if not (each.metadata.get("added") and _same(getattr(self, each.name), each.default))
+        }
+
+
+def _same(value: object, default: object) -> bool:
+    return type(value) is type(default) and value == default
