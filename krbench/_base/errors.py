@@ -1,4 +1,4 @@
-"""The one exception that users' mistakes raise."""
+"""The exceptions that users' mistakes raise."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,10 +8,20 @@ class KrbenchError(Exception):
     """A mistake in the settings, the data or the environment. The message gives the remedy."""
 
 
-def bad_value(key: str, value: object, remedy: str) -> KrbenchError:
+class NoRoom(KrbenchError):
+    """The work needs more memory than is free."""
+
+
+class Unavailable(KrbenchError):
+    """A data set is not on this machine and could not be downloaded."""
+
+
+def bad_value(
+    key: str, value: object, remedy: str, kind: type[KrbenchError] = KrbenchError
+) -> KrbenchError:
     """The error for a setting, named as on the command line."""
     shown = str(value)
-    return KrbenchError(f"{key}={shown if len(shown) <= 120 else shown[:117] + '...'}: {remedy}")
+    return kind(f"{key}={shown if len(shown) <= 120 else shown[:117] + '...'}: {remedy}")
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 """How much memory this process may still take."""
 
 import os
-import resource
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,12 +15,13 @@ share: int | None = None
 
 def available_bytes() -> int:
     """The least room left under the machine's, the container's, Slurm's and ulimit's limits."""
-    used = psutil.Process().memory_info()
+    process = psutil.Process()
+    used = process.memory_info()
     rooms = [psutil.virtual_memory().available, *_cgroup_rooms()]
     rooms += [limit - used.rss for limit in (share, *_slurm_limits()) if limit is not None]
-    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if address_space != resource.RLIM_INFINITY:
-        rooms.append(address_space - used.vms)
+    if hasattr(process, "rlimit"):  # Windows and macOS have no such limit
+        address_space = process.rlimit(psutil.RLIMIT_AS)[0]
+        rooms += [] if address_space == psutil.RLIM_INFINITY else [address_space - used.vms]
     return max(0, min(rooms))
 
 
