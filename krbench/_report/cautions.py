@@ -23,9 +23,10 @@ class Caution:
 
 
 def status_warnings(rows: pd.DataFrame) -> Iterable[str]:
-    for status in sorted(set(rows.get("status", ())).difference(_UNREMARKABLE)):
+    for status in sorted(set(rows["status"]).difference(_UNREMARKABLE)):
         hit = rows[rows["status"] == status]
-        where = f"n = {span(hit['n'])}, ridge = {span(hit['ridge'])}"
+        spans = {axis: hit[axis].dropna() for axis in ("n", "ridge")}
+        where = ", ".join(f"{axis} = {span(at)}" for axis, at in spans.items() if len(at))
         text = _STATUSES.get(status, "Trouble at {where}.").format(where=where)
         yield f"{text} See the rows with status={status}."
 

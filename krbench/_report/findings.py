@@ -1,6 +1,5 @@
 """What a data set's curves say, as small tables of text for the summary and the report."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -131,7 +130,5 @@ def model_table(data: DataSet, seconds: Mapping[str, float]) -> pd.DataFrame:
 
 
 def seconds_by_experiment(records: Iterable[Record]) -> Mapping[str, float]:
-    seconds: Counter[str] = Counter()
-    for record in records:
-        seconds.update({record.experiment: record.seconds})
-    return seconds
+    trials = grouped(records, lambda record: record.experiment)
+    return {same[0].experiment: sum(record.seconds for record in same) for same in trials}

@@ -4,6 +4,7 @@ from results.made_up import trials
 
 from krbench._figures.curves import data_sets
 from krbench._report import findings
+from krbench._report.page import page
 from krbench._report.summary import summary
 from krbench._results.store import table
 
@@ -94,3 +95,13 @@ def test_the_linearization_error_and_rank_loss_are_shown():
 def test_a_long_summary_is_cut_and_says_so():
     text = summary(trials(1, settings={"ridge": [float(ridge) for ridge in range(20)]}))
     assert "and 8 more" in text and len(text.splitlines()) < 20
+
+
+def test_a_model_that_takes_no_ridge_and_has_columns_of_its_own():
+    empty = dict.fromkeys(["ridge", "ridge_decay", "lam", "rank", "route", "train_mse"])
+    columns = empty | {"neighbours": 3, "vote": "mean", "status": "odd"}
+    alone = trials(settings={"estimator": "knn", "ridge": [0.0]}, columns=columns)
+    for records in (alone, alone + trials()):
+        text = summary(records)
+        assert "knn" in text and "at n = 10 to 400." in text and "nan" not in text
+        assert "knn" in page(records)
