@@ -7,8 +7,8 @@ import torch
 
 import krbench as kb
 from krbench._base.device import product_rate
-from krbench._run.cost import estimate
-from krbench._run.job import Job
+from krbench._run.cost import Estimate
+from krbench._run.measuring import Measuring
 from krbench._run.trial import run_trial
 
 CPU = torch.device("cpu")
@@ -25,18 +25,18 @@ WORK = {
 
 def main():
     rate = max(product_rate(CPU) for _ in range(10))
-    print(f"{'work':22} {'n':>5} {'method':9} {'estimate':>8} {'measured':>8}")
+    print(f"{'work':22} {'n':>5} {'route':9} {'estimate':>8} {'measured':>8}")
     for title, settings in WORK.items():
         for n in (500, 1500, 3000):
             shared = {"n": n, "ridge": 1e-3, "n_test": 1000, "decomposition": "none"}
             experiment = kb.Experiment(**shared | settings)
-            job = Job(experiment, experiment.data._open(None), CPU)
-            planned, times = estimate(job), []
+            job = Measuring(experiment, experiment.data._open(None), CPU)
+            planned, times = Estimate(job), []
             for _ in range(3):
                 start = time.perf_counter()
                 run_trial(job, 0, lambda: None)
                 times.append(time.perf_counter() - start)
-            method = planned.schedules[0].steps[0].method
+            method = planned.fits.plan[0].partition(":")[0]
             print(
                 f"{title:22} {n:5} {method:9} {planned.flops / rate:8.3f} {np.median(times):8.3f}"
             )

@@ -4,10 +4,13 @@ import re
 import shlex
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
+import krbench as kb
 from krbench._cli import main
+from krbench._extras import EXTRAS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -24,7 +27,7 @@ def follow(tmp_path, monkeypatch):
                 Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
                 Path(named[1]).write_text(code)
             elif language == "python":
-                exec(code, {})
+                exec(code, {"__name__": "__main__"})
             for command in re.findall(r"^python -m krbench(.*)", code, re.MULTILINE):
                 assert not main(shlex.split(command, comments=True)), command
 
@@ -36,6 +39,17 @@ def test_tutorial(follow):
     follow(ROOT / "docs" / "tutorial.md")
     assert Path("mine.pdf").read_bytes().startswith(b"%PDF")
     assert "inversemultiquadric" in Path("runs/report.html").read_text()
+
+
+def test_extending(follow):
+    with patch.dict(EXTRAS):
+        follow(ROOT / "docs" / "extending.md")
+    table = kb.load("runs")
+    neighbours = table[table.estimator == "neighbours"]
+    assert (neighbours.variance > 0.01).all() and neighbours.ridge.isna().all()
+    others = table[table.estimator == "krr"]
+    assert (others.worst_error**2 > others.test_mse).all()
+    assert Path("neighbours.png").exists() and Path("worst.png").exists()
 
 
 def test_readme(follow, real_data, monkeypatch):

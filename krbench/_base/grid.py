@@ -40,6 +40,11 @@ def sizes(value: object, d: int, pool: int | None) -> tuple[int, ...]:
     return _distinct("n", value, [checks.integer("n", point) for point in points])
 
 
+def check_pool(key: str, size: int, pool: int | None) -> None:
+    if pool is not None and size > pool:
+        raise bad_value(key, size, f"the data has {pool:,} training rows. Ask for no more.")
+
+
 def _expand(key: str, item: object, pool: int | None) -> list[Any]:
     if not isinstance(item, str):
         return [item]

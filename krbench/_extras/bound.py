@@ -18,49 +18,45 @@ from torch import Tensor
 
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
+from krbench._extras.base import Extra, Findings
 from krbench._solvers.matrices import blocks
 from krbench._solvers.problem import Cell
 from krbench._solvers.rank import cutoff
 from krbench._solvers.routes.features import qr_rows
 from krbench.data._base import Array, Source
 from krbench.estimators._base import Context
-from krbench.kernels._bound import BoundKernel
 
 
-def check_bound(kernel: BoundKernel, decomposition: str) -> list[Note]:
-    """Refuse a kernel that has no bound, and say when the bound is not in the labels' units."""
-    terms = kernel.linearization
-    if terms.alpha < 0 or terms.beta <= 0:
-        found = f"kernel={kernel.spec.name} has α = {terms.alpha:.3g} and β = {terms.beta:.3g}"
-        remedy = f"the bound needs α ≥ 0 and β > 0, but here {found}. Leave it out."
-        raise bad_value("extras", "[variance_bound]", remedy)
-    if _noise_variance(kernel.source, decomposition) is None:
-        return [Note("variance_bound is per unit of noise variance, because σ is unknown.")]
-    return []
+class VarianceBound(Extra):
+    name, needs = "variance_bound", "system"
 
+    def check(self, context: Context) -> list[Note]:
+        """Refuse a kernel with no bound, and say when the bound is not in the labels' units."""
+        kernel, terms = context.kernel, context.kernel.linearization
+        if terms.alpha < 0 or terms.beta <= 0:
+            found = f"kernel={kernel.spec.name} has α = {terms.alpha:.3g} and β = {terms.beta:.3g}"
+            remedy = f"the bound needs α ≥ 0 and β > 0, but here {found}. Leave it out."
+            raise bad_value("extras", "[variance_bound]", remedy)
+        if self._noise_variance(kernel.source) is None:
+            return [Note("variance_bound is per unit of noise variance, because σ is unknown.")]
+        return []
 
-def _noise_variance(source: Source, decomposition: str) -> float | None:
-    """Summed over the outputs, as the variance is. None where it is unknown."""
-    known = source.knows_f or decomposition == "noise"
-    return source.noise**2 * source.outputs if known else None
+    def of_trial(self, context: Context) -> Findings:
+        """V₁ in each cell, averaged over the training sets."""
+        source, terms = context.kernel.source, context.kernel.linearization
+        gamma = getattr(self.estimator, "gamma", terms.gamma)  # an estimator may set its own
+        sums = defaultdict(list)
+        for fold, cells in enumerate(self.folds):
+            for cell, values in _eigenvalues(replace(context, fold=fold), cells):
+                sums[cell].append(_resolvent_sum(values, cell.n, cell.shift + gamma))
+        noise = self._noise_variance(source)
+        scale = (1.0 if noise is None else noise) * terms.beta / source.d
+        return Findings({cell: {self.name: scale * fmean(each)} for cell, each in sums.items()})
 
-
-def variance_bounds(
-    context: Context,
-    cells_by_fold: Sequence[Sequence[Cell]],
-    decomposition: str,
-    gamma: float | None = None,
-) -> dict[Cell, float]:
-    """V₁ in each cell, averaged over the training sets. `gamma` replaces the kernel's own."""
-    source, terms = context.kernel.source, context.kernel.linearization
-    gamma = terms.gamma if gamma is None else gamma
-    sums = defaultdict(list)
-    for fold, cells in enumerate(cells_by_fold):
-        for cell, values in _eigenvalues(replace(context, fold=fold), cells):
-            sums[cell].append(_resolvent_sum(values, cell.n, cell.shift + gamma))
-    noise = _noise_variance(source, decomposition)
-    scale = (1.0 if noise is None else noise) * terms.beta / source.d
-    return {cell: scale * fmean(values) for cell, values in sums.items()}
+    def _noise_variance(self, source: Source) -> float | None:
+        """Summed over the outputs, as the variance is. None where it is unknown."""
+        known = source.knows_f or self.decomposition == "noise"
+        return source.noise**2 * source.outputs if known else None
 
 
 def _eigenvalues(context: Context, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Tensor]]:

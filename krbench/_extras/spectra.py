@@ -1,6 +1,7 @@
 """The eigenvalues of K and of the matrices that stand in for it, and the law they decay by."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,17 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from krbench._base.errors import KrbenchError, bad_value
-from krbench._base.memory import gigabytes
+from krbench._base import grid
+from krbench._base.errors import KrbenchError
+from krbench._base.notes import Note
+from krbench._extras.base import Extra, Findings
 from krbench._solvers.matrices import fill
-from krbench._solvers.problem import System
+from krbench._solvers.problem import Cost, System
 from krbench._solvers.rank import cutoff
 from krbench.data._base import Array
-from krbench.estimators._base import Context, Estimator
+from krbench.estimators._base import Context
 from krbench.estimators._linearized import LinearizedFeatures
+from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel
 
 _FEWEST_FITTED, _MOST_FITTED = 4, 60
@@ -23,18 +27,36 @@ _HARMONIC_RATES = (0.4, 0.6)
 _SQUARES_HELD = 5  # K, another matrix, the next one, and the copies that LAPACK works on
 
 
-def spectra(estimator: Estimator, context: Context, n: int) -> pd.DataFrame:
-    """A row for each eigenvalue of each matrix on the first n rows, from the largest down."""
-    kernel, system, x = context.kernel, estimator._system_at(context, n), context.inputs(n)
-    exact = fill(x.new_empty(n, n), kernel, x, x)
-    tables = [_described("K", exact).assign(spectral_distance=0.0, frobenius_distance=0.0)]
-    for name, matrix in _stand_ins(kernel, system, x):
-        table = _described(name, matrix)
-        difference = matrix.sub_(exact)
-        table["spectral_distance"] = torch.linalg.eigvalsh(difference).abs().max().item()
-        table["frobenius_distance"] = torch.linalg.matrix_norm(difference).item()
-        tables.append(table)
-    return pd.concat(tables, ignore_index=True).assign(n=n)
+@dataclass(frozen=True)
+class Spectra(Extra):
+    """A row for each eigenvalue of each matrix on the first `spectrum` rows, largest first."""
+
+    name, needs = "spectrum", "system"
+    columns = ()
+    estimator: LinearSmoother
+    spectrum: int
+
+    def check(self, context: Context) -> list[Note]:
+        grid.check_pool("spectrum", self.spectrum, context.kernel.source.pool)
+        return []
+
+    def cost(self, context: Context) -> Cost:
+        n, features = self.spectrum, self.estimator._system_at(context, self.spectrum).features
+        width = max(context.kernel.source.d, features.count if features else 0)
+        remedy = "Give a smaller size; it need not be one of n."
+        return Cost(0, 8.0 * n * (_SQUARES_HELD * n + 4 * width), remedy=remedy)
+
+    def of_trial(self, context: Context) -> Findings:
+        kernel, n, x = context.kernel, self.spectrum, context.inputs(self.spectrum)
+        exact = fill(x.new_empty(n, n), kernel, x, x)
+        tables = [_described("K", exact).assign(spectral_distance=0.0, frobenius_distance=0.0)]
+        for name, matrix in _stand_ins(kernel, self.estimator._system_at(context, n), x):
+            table = _described(name, matrix)
+            difference = matrix.sub_(exact)
+            table["spectral_distance"] = torch.linalg.eigvalsh(difference).abs().max().item()
+            table["frobenius_distance"] = torch.linalg.matrix_norm(difference).item()
+            tables.append(table)
+        return Findings(spectra=pd.concat(tables, ignore_index=True).assign(n=n))
 
 
 def _stand_ins(kernel: BoundKernel, system: System, x: Tensor) -> Iterator[tuple[str, Tensor]]:
@@ -79,15 +101,3 @@ def fitted_decay(values: Array) -> dict[str, Any]:
     harmonic = best == "polynomial" and _HARMONIC_RATES[0] <= rate <= _HARMONIC_RATES[1]
     name = "harmonic" if harmonic else best
     return {"decay": name, "decay_rate": rate, "decay_r2": quality[best]}
-
-
-def spectra_bytes(estimator: Estimator, context: Context, n: int) -> float:
-    features = estimator._system_at(context, n).features
-    width = max(context.kernel.source.d, features.count if features else 0)
-    return 8.0 * n * (_SQUARES_HELD * n + 4 * width)
-
-
-def check_spectra_memory(estimator: Estimator, context: Context, n: int, free: float) -> None:
-    if (need := spectra_bytes(estimator, context, n)) > free:
-        cause = f"this needs {gigabytes(need)} of memory, but {gigabytes(free)} is free"
-        raise bad_value("spectrum", n, f"{cause}. Give a smaller size; it need not be one of n.")

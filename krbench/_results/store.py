@@ -11,7 +11,6 @@ import pandas as pd
 from krbench._base.checks import choice
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.files import as_path, write_whole
-from krbench._base.files import check_writable as check_writable
 from krbench._base.notes import Note, say
 from krbench._results import encoding
 from krbench._results.columns import NEVER_NULL

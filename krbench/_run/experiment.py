@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from krbench._base import checks, grid
 from krbench._base.component import Settings
 from krbench._base.errors import bad_value
+from krbench._extras import EXTRAS
 from krbench.data import Synthetic
 from krbench.data._base import Data
 from krbench.estimators import KRR
@@ -13,7 +14,6 @@ from krbench.estimators._base import Estimator
 from krbench.kernels import RBF
 from krbench.kernels._base import Kernel
 
-EXTRAS = ("noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof", "forecast")
 _PARTS = {
     "data": (Data, "kb.data.YearMSD() or kb.data.Arrays(x, y)"),
     "kernel": (Kernel, "kb.kernels.RBF() or kb.kernels.GPyTorch(module)"),

@@ -6,47 +6,29 @@ import time
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from krbench import __version__
-from krbench._extras.bound import variance_bounds
-from krbench._extras.forecast.curves import forecasts, pilot_context
-from krbench._extras.scores import Score
-from krbench._extras.spectra import spectra
+from krbench import __version__, data, estimators
 from krbench._results.columns import COMPONENTS, PROTOCOL
 from krbench._results.record import Record
 from krbench._run.job import Job
-from krbench._solvers.problem import Cell, Problem
 
 _PLAIN_SETTINGS = (*COMPONENTS, *PROTOCOL, "seed", "decomposition")
 
 
 def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
-    start = time.perf_counter()
-    source, context = job.source, job.context(trial)
-    readable = context if job.measure else pilot_context(context, job.experiment.pilot)
-    described, notes = job.estimator._describe(readable)
-    by_cell = (_measure if job.measure else _unmeasured)(job, trial, on_fit)
-    if "forecast" in job.extras:
-        settings = job.experiment.pilot, job.decomposition
-        columns, said = forecasts(
-            job.estimator, context, list(by_cell), *settings, required=not job.measure
-        )
-        by_cell, notes = {cell: by_cell[cell] | columns[cell] for cell in by_cell}, notes + said
-    if "variance_bound" in job.extras:
-        bounds = variance_bounds(
-            context, job.cells_by_fold, job.decomposition, described.get("gamma")
-        )
-        for cell, bound in bounds.items():
-            by_cell[cell]["variance_bound"] = bound
-    eigenvalues = spectra(job.estimator, context, job.spectrum) if job.spectrum else None
-    rows = [
-        {**vars(point), "lam": point.lam, **by_cell[point.cell], **described}
-        for point in job.points
-    ]
+    start, source = time.perf_counter(), job.source
+    found = [job.findings(trial, on_fit)]
+    found += [extra.of_trial(job.context(trial)) for extra in job.extras]
+    rows = [{**vars(point), "lam": point.lam, **dict.fromkeys(job.empty)} for point in job.points]
+    for row, point in zip(rows, job.points, strict=True):
+        for findings in found:
+            row |= findings.cells.get(point.cell, {})
+    spectra = [_labelled(each.spectra, job, trial) for each in found if each.spectra is not None]
+    # No command can name a user's Python objects.
+    bundled = {*data._REGISTRY.values(), *estimators._REGISTRY.values()}
+    typeable = {type(job.experiment.data), type(job.estimator)} <= bundled
     return Record(
         experiment=job.id,
         trial=trial,
@@ -55,34 +37,12 @@ def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
         data_digest=source.digest,
         data_rows=None if source.pool is None else source.pool + (source.test_pool or 0),
         units=source.units,
-        verb=job.verb,
+        verb=job.verb if typeable and job.kernel.spec._built_in else None,
         seconds=time.perf_counter() - start,
         versions={**_versions(), "device": str(job.kernel.device)},
-        notes=(*job.notes, *notes),
-        spectra=None if eigenvalues is None else _labelled(eigenvalues, job, trial),
+        notes=(*job.notes, *(note for findings in found for note in findings.notes)),
+        spectra=spectra[0] if spectra else None,
     )
-
-
-def _measure(job: Job, trial: int, on_fit: Callable[[], object]) -> dict[Cell, dict[str, Any]]:
-    source, seed, tensor, shape = job.source, job.experiment.seed, job.kernel.tensor, job.shape
-    test = source.test(seed, trial, job.n_test)
-    scores = {cell: Score(source, test, job.decomposition) for cell in job.cells_by_fold[0]}
-    for fold, cells in enumerate(job.cells_by_fold):
-        train = source.train(seed, trial, cells[-1].n, fold)
-        targets = np.hstack([train.y, train.f]) if job.stacks_f else train.y
-        problem = Problem(
-            tensor(train.x), tensor(targets), tensor(test.x), shape.wants, source.outputs
-        )
-        for fit in job.estimator._fit(job.context(trial, fold), problem, cells):
-            scores[fit.cell].add(fit)
-            on_fit()
-    return {cell: score.columns(job.extras) for cell, score in scores.items()}
-
-
-def _unmeasured(job: Job, trial: int, on_fit: Callable[[], object]) -> dict[Cell, dict[str, Any]]:
-    for _ in job.cells_by_fold[0]:
-        on_fit()
-    return {cell: {"status": "forecast"} for cell in job.cells_by_fold[0]}
 
 
 def _labelled(table: pd.DataFrame, job: Job, trial: int) -> pd.DataFrame:

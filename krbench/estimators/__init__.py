@@ -1,4 +1,4 @@
-"""Estimators. Each predicts k(x, X)(K + nλI)⁻¹y, with the kernel or a stand-in for it."""
+"""Estimators: what is fitted to the training rows."""
 
 from krbench.estimators._base import Estimator as _Estimator
 from krbench.estimators._exact import KRR, Interpolant

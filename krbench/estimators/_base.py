@@ -1,7 +1,7 @@
-"""The contract that every estimator meets: say which linear system it solves."""
+"""The contract that every estimator meets: fit some cells, and say what that costs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -11,8 +11,7 @@ from torch import Tensor
 from krbench._base.component import Component
 from krbench._base.notes import Note
 from krbench._base.random import generator
-from krbench._solvers.problem import Cell, Fit, Problem, Shape, System
-from krbench._solvers.solve import Schedule, schedule, shifted, solve
+from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape
 from krbench.kernels._bound import BoundKernel
 
 
@@ -39,11 +38,21 @@ class Context:
 @dataclass(frozen=True, eq=False)
 class Estimator(Component, ABC):
     _prefix: ClassVar[str] = "estimator."
-    _takes_ridge: ClassVar[bool] = True
+    # The axes of the grid that it uses besides n, and what its rows hold for the others.
+    _axes: ClassVar[tuple[str, ...]] = ()
+    _off_axis: ClassVar[float | None] = None
+    # What extras may ask of it. An extra that needs anything else is left empty.
+    _gives: ClassVar[frozenset[str]] = frozenset()
 
     @abstractmethod
-    def _systems(self, context: Context) -> dict[int, System]:
-        """Each system, under the least n that it serves. Costly parts are built on first use."""
+    def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
+        """A fit for each cell, to the problem's first `cell.n` rows, in any order."""
+
+    @abstractmethod
+    def _cost(
+        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+    ) -> Cost:
+        """Of one trial, which fits the cells of each fold in turn, with `memory` bytes free."""
 
     def _resolve(self, kernel: BoundKernel) -> Self:
         """Replace `auto` with its value, and refuse a kernel that does not suit."""
@@ -52,26 +61,3 @@ class Estimator(Component, ABC):
     def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
         """Columns that hold for a whole trial, and what the user should know of them."""
         return {}, []
-
-    def _system_at(self, context: Context, n: int) -> System:
-        return next(self._assign(context, [Cell(n, 0.0)]))[0]
-
-    def _fit(self, context: Context, problem: Problem, cells: Collection[Cell]) -> Iterator[Fit]:
-        for system, served in self._assign(context, cells):
-            yield from solve(system, problem, served)
-
-    def _schedules(
-        self, context: Context, shape: Shape, cells: Collection[Cell], memory: float
-    ) -> list[Schedule]:
-        return [
-            schedule(system, shifted(system, served), shape, memory)
-            for system, served in self._assign(context, cells)
-        ]
-
-    def _assign(
-        self, context: Context, cells: Collection[Cell]
-    ) -> Iterator[tuple[System, list[Cell]]]:
-        for least, system in sorted(self._systems(context).items(), reverse=True):
-            if served := [cell for cell in cells if cell.n >= least]:
-                yield system, served
-            cells = [cell for cell in cells if cell.n < least]

@@ -7,7 +7,8 @@ from typing import ClassVar
 from torch import Tensor
 
 from krbench._solvers.problem import Features, System
-from krbench.estimators._base import Context, Estimator
+from krbench.estimators._base import Context
+from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels import Linear
 from krbench.kernels._bound import BoundKernel
 
@@ -26,7 +27,7 @@ def exact_system(kernel: BoundKernel) -> System:
 
 
 @dataclass(frozen=True)
-class KRR(Estimator):
+class KRR(LinearSmoother):
     """Kernel ridge regression: k(x, X)(K + nλI)⁻¹y, with λ = ridge · n^(−ridge_decay)."""
 
     name = "krr"
@@ -40,4 +41,4 @@ class Interpolant(KRR):
     """The minimum-norm interpolant k(x, X)K⁺y. Its λ is 0, whatever `ridge` says."""
 
     name = "interpolant"
-    _takes_ridge: ClassVar[bool] = False
+    _axes: ClassVar[tuple[str, ...]] = ()

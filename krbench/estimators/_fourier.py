@@ -12,7 +12,8 @@ from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.random import generator
 from krbench._solvers.problem import Features, System
-from krbench.estimators._base import Context, Estimator
+from krbench.estimators._base import Context
+from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel
 
 
@@ -38,7 +39,7 @@ class _FourierFeatures(Features):
 
 
 @dataclass(frozen=True)
-class RandomFeatures(Estimator):
+class RandomFeatures(LinearSmoother):
     """Ridge regression on z(x) = √(2/s) cos(Wx + b), so that ZZᵀ stands in for K.
 
     `features` is s. Each trial draws W and b once; bias and variance are given those.

@@ -11,7 +11,8 @@ from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._solvers.problem import Features, System
-from krbench.estimators._base import Context, Estimator
+from krbench.estimators._base import Context
+from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel
 
 _ERROR_ROWS = 500
@@ -54,7 +55,7 @@ class LinearizedFeatures(Features):
 
 
 @dataclass(frozen=True)
-class Linearized(Estimator):
+class Linearized(LinearSmoother):
     """Ridge regression with K_lin = α11ᵀ + βXXᵀ/d + γI + T in place of K.
 
     `gamma` is γ, the implicit ridge: "auto" for the kernel's own, or a number in its place.

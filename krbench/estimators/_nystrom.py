@@ -9,8 +9,9 @@ from torch import Tensor
 from krbench._base import checks
 from krbench._solvers.problem import Features, System
 from krbench._solvers.rank import cutoff
-from krbench.estimators._base import Context, Estimator
+from krbench.estimators._base import Context
 from krbench.estimators._exact import exact_system
+from krbench.estimators._smoother import LinearSmoother
 
 
 class _NystromFeatures(Features):
@@ -46,7 +47,7 @@ class _NystromFeatures(Features):
 
 
 @dataclass(frozen=True)
-class Nystrom(Estimator):
+class Nystrom(LinearSmoother):
     """Ridge regression with k(X, C) k(C, C)⁺ k(C, X) in place of K.
 
     The centres C are the first `centers` rows of the training set. Up to that size every row is

@@ -17,6 +17,7 @@ from pandas.testing import assert_frame_equal
 from results.made_up import record, trials
 
 import krbench as kb
+from krbench._base.files import check_writable
 from krbench._base.notes import Note
 from krbench._results import encoding, store
 
@@ -224,9 +225,9 @@ def test_modes_follow_the_umask(tmp_path):
 
 
 def test_out_is_checked_without_leaving_a_file(tmp_path):
-    store.check_writable(tmp_path / "a" / "b")
+    check_writable(tmp_path / "a" / "b")
     assert (tmp_path / "a" / "b").is_dir() and not files_below(tmp_path)
     (tmp_path / "file").touch()
     for out in (tmp_path / "file", tmp_path / "file" / "below"):
         with pytest.raises(kb.KrbenchError, match=f"out={out}: cannot write"):
-            store.check_writable(out)
+            check_writable(out)

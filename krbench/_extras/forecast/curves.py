@@ -17,7 +17,8 @@ from krbench._extras.forecast.theory import INDEFINITE, NoForecast, Outcome, Ris
 from krbench._solvers.problem import Cell, System
 from krbench._solvers.rank import EPS, cutoff
 from krbench.data._base import Rows
-from krbench.estimators._base import Context, Estimator
+from krbench.estimators._base import Context
+from krbench.estimators._smoother import LinearSmoother
 
 _LEAST_ROWS = 8
 # The exact mean for Gaussian rows has n − Σ L² − 1 in its denominator, not n − Σ L².
@@ -64,7 +65,7 @@ def pilot_context(context: Context, pilot: int) -> PilotContext:
 
 
 def forecasts(
-    estimator: Estimator,
+    estimator: LinearSmoother,
     context: Context,
     cells: Collection[Cell],
     pilot: int,

@@ -1,0 +1,50 @@
+"""The contract that every extra meets: it owns its check, its cost and its computation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from krbench._base.notes import Note
+from krbench._solvers.problem import Cell, Cost, Fit
+from krbench.data._base import Rows
+from krbench.estimators._base import Context, Estimator
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one trial adds to its record."""
+
+    cells: Mapping[Cell, Mapping[str, Any]] = field(default_factory=dict)  # each one's columns
+    notes: Sequence[Note] = ()
+    spectra: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Extra:
+    """More columns, on request. A field that a subclass adds is the experiment's of that name."""
+
+    name: ClassVar[str]
+    columns: ClassVar[tuple[str, ...] | None] = None  # where it is not the one of that name
+    needs: ClassVar[str | None] = None  # one of the estimator's `_gives`; its fits are told
+
+    estimator: Estimator
+    decomposition: str
+    folds: Sequence[Sequence[Cell]]  # the cells of each of a trial's training sets
+
+    def check(self, context: Context) -> list[Note]:
+        """Before the run: refuse what cannot be done, and say what the user should know."""
+        return []
+
+    def cost(self, context: Context) -> Cost:
+        """Of one trial, beyond its fits."""
+        return Cost(0, 0)
+
+    def of_fit(self, fit: Fit, test: Rows) -> Mapping[str, Any]:
+        """Columns from one fit. Its predictions have a column for each output."""
+        return {}
+
+    def of_trial(self, context: Context) -> Findings:
+        """Columns that need no fit."""
+        return Findings()
