@@ -8,6 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from string import ascii_letters
+
+import chardet
 
 from krbench.data._files import decompressed
 from krbench.data._limits import MAX_LINE_BYTES, Unreadable, check_bytes, check_shape
@@ -17,8 +20,8 @@ from krbench.data._tables.layout import DELIMITERS, Layout
 from krbench.data._tables.table import Table
 from krbench.data._tables.variables import read_libsvm
 
-# In order of preference. A few accents in a header cannot tell one legacy code page from another.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+# A few accents in a header cannot tell one legacy code page from another.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 50
 _LIBSVM_LINE = re.compile(r"[-+\d.eE]+(\s+(\d+|qid):\S+)*\s*(#.*)?")
@@ -61,19 +64,15 @@ def _count_lines(path: Path) -> int:
 
 
 def _encoding(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
     with decompressed(path) as stream:
-        sample = stream.read(_SAMPLE_BYTES)
-        if b"\0" not in sample:  # a cut inside a character would rule out UTF-8
-            sample += stream.readline(MAX_LINE_BYTES)
-    # No threshold, since a table of numbers looks like noise beside prose.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1e9)
-    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if best is None or "\0" in str(best):
+        sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_LINE_BYTES)
+    # chardet would take a header that starts with BMI for a bitmap, and MZ for a program.
+    sample = sample.lstrip(ascii_letters.encode())
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
         remedy = f"{_FORMATS} If it is text, set data.encoding."
         raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252.", remedy)
-    return codecs.lookup(best.encoding).name
+    return codecs.lookup(found["encoding"]).name
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:

@@ -99,6 +99,8 @@ SPELLINGS = {
     "BOM": CSV.encode("utf-8-sig"),
     "UTF-16": csv(sep="\t").encode("utf-16"),
     "Windows-1252": CSV.encode("cp1252"),
+    "a header that starts as a bitmap does": "BMI,b,c,y\n" + BODY,
+    "a header that starts as a program does": "MZ,é,c,y\n".encode("cp1252") + BODY.encode(),
     "minus signs": CSV.replace("-", "−"),
     "title": "Houses sold, 2024\n" + CSV,
     "padded title": "Houses sold;;;\nExported;2024;;\n;;;\n" + csv(sep=";", decimal=","),
