@@ -10,16 +10,19 @@ import numpy as np
 import pandas as pd
 
 from krbench._base.errors import KrbenchError, bad_value
-from krbench._figures.labels import DERIVED, Label, Settings, curve_labels, data_titles, grouped
-from krbench._results.columns import GRID, REPEATS, settings_among
+from krbench._figures.labels import Label, Settings, curve_labels, data_titles, grouped
+from krbench._results.columns import (
+    DERIVED,
+    EXTRAPOLATED,
+    FORECASTS,
+    GRID,
+    OPTIONAL,
+    PREPROCESSING,
+    REPEATS,
+    settings_among,
+)
 
 QUARTILES = (0.25, 0.75)
-FORECASTS = {"test_mse": "forecast_mse", "bias": "forecast_bias", "variance": "forecast_variance"}
-
-# Settings of real data that leave the error's units and the task as they are.
-_PREPROCESSING = ("data.scale", "data.center", "data.shuffle", "data.noise")
-# Each of these is empty in rows that do not depend on it.
-_OPTIONAL = ("decomposition", "resamples", "n_test", "pilot")
 # Routes differ by rounding, which a nearly singular matrix magnifies. Other settings differ more.
 _SAME_CELL: dict[str, Any] = {"rtol": 1e-3, "atol": 1e-16}
 
@@ -45,9 +48,9 @@ class Curve:
 
     def extrapolated(self, points: pd.Index) -> np.ndarray:
         """Whether the forecast at each point lies past its pilot."""
-        if not self.has("forecast_extrapolated"):
+        if not self.has(EXTRAPOLATED):
             return np.zeros(len(points), dtype=bool)
-        return self.pooled("forecast_extrapolated", (0, 1))["high"].reindex(points).eq(1).to_numpy()
+        return self.pooled(EXTRAPOLATED, (0, 1))["high"].reindex(points).eq(1).to_numpy()
 
 
 @dataclass
@@ -91,14 +94,14 @@ def identifying(columns: Iterable[Any]) -> list[str]:
     data, kernel = ([key for key in dotted if key.startswith(of)] for of in ("data.", "kernel."))
     others = [key for key in dotted if key not in data + kernel]
     keys = ["data", *data, "data_digest", "d", "kernel", *kernel, "estimator", *others]
-    return [key for key in (*keys, *_OPTIONAL, *GRID) if key in present]
+    return [key for key in (*keys, *OPTIONAL, *GRID) if key in present]
 
 
 def names_data_set(key: str, data: object) -> bool:
     if key in ("data", "data_digest"):
         return True
     about_data = key == "d" or key.startswith("data.")
-    return about_data and data != "synthetic" and key not in _PREPROCESSING
+    return about_data and data != "synthetic" and key not in PREPROCESSING
 
 
 def _without(settings: Settings, *keys: str) -> tuple[Any, ...]:
@@ -131,7 +134,7 @@ def _groups(table: pd.DataFrame, axes: Sequence[str]) -> list[_Group]:
 
 def _filled(groups: list[_Group], key: str) -> list[_Group]:
     """Rows that do not depend on `key` join each curve that differs from theirs only in it."""
-    loose = _OPTIONAL[_OPTIONAL.index(key) :]
+    loose = OPTIONAL[OPTIONAL.index(key) :]
     result = []
     for alike in grouped(groups, lambda group: _without(group.settings, *loose)):
         values = {group.settings.get(key) for group in alike} - {None}
@@ -170,7 +173,7 @@ def _disagree(rows: pd.DataFrame, cell: list[str]) -> bool:
     """Whether two rows give different risks for one cell, seed and trial."""
     if not rows.duplicated(cell).any():
         return False
-    risks = [name for name in ("test_mse", "forecast_mse") if name in rows]
+    risks = [name for name in ("test_mse", FORECASTS["test_mse"]) if name in rows]
     values = rows.groupby(cell)[
         risks or list(rows.select_dtypes("number").columns.difference(cell))
     ]
@@ -199,7 +202,7 @@ def _numbers(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     """The columns that place a row, and those that can be drawn, as floats."""
     placing = ["experiment", *REPEATS, *axes]
     drawn = set(table.select_dtypes(["number", "bool"])) - set(identifying(table.columns))
-    drawn |= {"d", "forecast_extrapolated"}  # a flag with gaps is no number once read from CSV
+    drawn |= {"d", EXTRAPOLATED}  # a flag with gaps is no number once read from CSV
     result = table[[name for name in table if name in drawn and name not in placing]].astype(float)
     places = {name: table[name].map(plain) if name in axes else table[name] for name in placing}
     return result.assign(**places)
@@ -246,7 +249,7 @@ def data_sets(table: pd.DataFrame, axes: Sequence[str] = ("n",)) -> list[DataSet
 
 def _regrouped(groups: list[_Group], x: pd.Series) -> tuple[list[_Group], list[str]]:
     """Join the groups that belong on one curve, and say what then changes along it."""
-    for key in _OPTIONAL:
+    for key in OPTIONAL:
         groups = _filled(groups, key)
     remarks = []
     for key in ("data.d", *DERIVED) if x.name not in GRID else ():

@@ -16,9 +16,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from krbench._figures import style
-from krbench._figures.curves import FORECASTS, Curve, DataSet
+from krbench._figures.curves import Curve, DataSet
 from krbench._figures.labels import common, counted, joined, metric_name, shown_apart
 from krbench._figures.wording import axis_name, decomposition_note, heading
+from krbench._results.columns import FORECASTS
 
 _PANELS_A_ROW = 3
 _EMPTY = "0.85"

@@ -5,38 +5,16 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import PurePath
 from typing import Any, TypeVar
 
-from krbench._results.columns import COMPONENTS, GRID
+from krbench._results.columns import COMPONENTS, DERIVED, GRID, IMPLIED, column
 
 Settings = dict[str, Any]  # by column, most telling first; None where one does not apply
 Label = dict[str, str]  # by column, the words that name its value
 _Item = TypeVar("_Item")
 
-# These may be worked out from other settings, as `auto` is. Then they say nothing new.
-DERIVED = (
-    *("data_digest", "d", "kernel.lengthscale", "kernel.fingerprint", "estimator.gamma"),
-    *("n_test", "pilot"),
-)
-
-_METRICS = {
-    "test_mse": "test MSE",
-    "train_mse": "training MSE",
-    "bias": "squared bias",
-    "test_error": "share misclassified",
-    "loo_mse": "leave-one-out MSE",
-    "gcv_mse": "GCV",
-    "dof": "degrees of freedom",
-    "variance_bound": "variance bound V₁",
-    "forecast_mse": "forecast test MSE",
-    "forecast_bias": "forecast squared bias",
-    "noise_gain": "noise gain",
-    "linearization_error": "linearization error",
-    "forecast_variance": "forecast variance",
-}
-
 
 def metric_name(metric: str, units: str = "") -> str:
-    squared = metric.endswith(("_mse", "bias", "variance"))
-    return _METRICS.get(metric, metric) + (f" ({units})" if units and squared else "")
+    about = column(metric)
+    return (about.label or metric) + (f" ({units})" if units and about.squared else "")
 
 
 def printable(text: str) -> str:
@@ -116,8 +94,8 @@ def curve_labels(all_settings: Sequence[Settings]) -> list[Label]:
     decays = any(settings.get("ridge_decay") for settings in all_settings)
     result = labels(all_settings, [*COMPONENTS, *(GRID if decays else ("n", "ridge"))])
     for settings, label in zip(all_settings, result, strict=True):
-        if settings.get("estimator") == "interpolant" and settings.get("ridge") == 0:
-            del label["ridge"]
+        for pair in IMPLIED.keys() & settings.items():
+            label.pop(IMPLIED[pair], None)
     return result
 
 

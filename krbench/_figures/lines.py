@@ -12,15 +12,16 @@ from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 
 from krbench._figures import style
-from krbench._figures.curves import FORECASTS, QUARTILES, Curve, DataSet
+from krbench._figures.curves import QUARTILES, Curve, DataSet
 from krbench._figures.labels import common, counted, grouped, joined, metric_name, shown_apart
 from krbench._figures.wording import axis_name, decomposition_note, heading
+from krbench._results.columns import FORECASTS, PARAMETER_COUNTS, column
 
 MOST_CURVES = len(style.COLOURS)
 _OVERLAYS: dict[str, dict[str, Any]] = {
     "forecast": {"linestyle": "--"},
     "forecast, extrapolated": {"linestyle": ":"},
-    "bound V₁ × fitted constant": {"linestyle": "-.", "linewidth": 0.9},
+    "bound × fitted constant": {"linestyle": "-.", "linewidth": 0.9},
 }
 _FORECAST, _EXTRAPOLATED, _BOUND = _OVERLAYS
 _THRESHOLD: dict[str, Any] = {"color": "0.6", "linewidth": 0.9, "zorder": 1}
@@ -47,11 +48,11 @@ def _readable(curves: list[Curve]) -> list[list[Curve]]:
     return min((_packed(bundles, most) for most in range(1, MOST_CURVES + 1)), key=len)
 
 
-def bound_constant(curve: Curve) -> float | None:
-    """The median ratio of the variance to V₁, over the points where both are positive."""
-    if not (curve.has("variance") and curve.has("variance_bound")):
+def _bound_constant(curve: Curve, metric: str, bound: str) -> float | None:
+    """The median ratio of a metric to its bound, over the points where both are positive."""
+    if not (curve.has(metric) and curve.has(bound)):
         return None
-    medians = pd.concat([curve.pooled(m)["median"] for m in ("variance", "variance_bound")], axis=1)
+    medians = pd.concat([curve.pooled(m)["median"] for m in (metric, bound)], axis=1)
     usable = medians[(np.isfinite(medians) & (medians > 0)).all(axis=1)].to_numpy()
     return float(np.median(usable[:, 0] / usable[:, 1])) if len(usable) else None
 
@@ -67,6 +68,7 @@ class _Trace:
     curve: int
     overlay: str | None
     points: pd.DataFrame
+    scaling: str = ""  # of a bound
 
 
 def _traces(curve: Curve, index: int, metric: str, band: tuple[float, float]) -> list[_Trace]:
@@ -81,9 +83,10 @@ def _traces(curve: Curve, index: int, metric: str, band: tuple[float, float]) ->
             traces.append(_Trace(index, _FORECAST, points[~past]))
         if past.any():  # from the last point inside the pilot, so that the line has no gap
             traces.append(_Trace(index, _EXTRAPOLATED, points[past | np.append(past[1:], False)]))
-    if metric == "variance" and (constant := bound_constant(curve)):
-        points = curve.pooled("variance_bound", band)
-        traces.append(_Trace(index, _BOUND, points.assign(median=constant * points["median"])))
+    bound, symbol = column(metric).bound or ("", "")
+    if constant := _bound_constant(curve, metric, bound):
+        scaled = curve.pooled(bound, band).assign(median=lambda rows: constant * rows["median"])
+        traces.append(_Trace(index, _BOUND, scaled, f" ({symbol} × {constant:.3g})"))
     return traces
 
 
@@ -126,7 +129,7 @@ class Row:
         """Where on the axis the number of rows equals that of the parameters, and its name."""
         if self.x == "n":
             name, places = "n = d", self.data.sizes()
-        elif self.x.rpartition(".")[2] in ("d", "features", "centers"):
+        elif self.x in PARAMETER_COUNTS:
             name = f"{self.x.rpartition('.')[2]} = n"
             places = sorted({curve.settings["n"] for curve in self.data.curves})
         else:
@@ -138,8 +141,7 @@ class Row:
         for index, curve in enumerate(self.data.curves):
             overlays = [trace.overlay for trace in self.traces if trace.curve == index]
             text = joined(curve.label, self.shared) or ("measured" if None in overlays else "")
-            if _BOUND in overlays:
-                text += f" (V₁ × {bound_constant(curve):.3g})"
+            text += "".join(trace.scaling for trace in self.traces if trace.curve == index)
             if text or len(self.data.curves) > 1:
                 entries.append((Line2D([], [], **self._look(index, overlays[0])), text))
         drawn = {trace.overlay for trace in self.traces}

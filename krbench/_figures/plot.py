@@ -13,16 +13,9 @@ from krbench._base.checks import choice
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.notes import Note, say
 from krbench._figures import heatmap, lines, spectra, style
-from krbench._figures.curves import (
-    FORECASTS,
-    QUARTILES,
-    DataSet,
-    data_sets,
-    identifying,
-    names_data_set,
-)
+from krbench._figures.curves import QUARTILES, DataSet, data_sets, identifying, names_data_set
 from krbench._figures.labels import grouped
-from krbench._results.columns import COMPONENTS, NEVER_NULL, REPEATS
+from krbench._results.columns import COMPONENTS, EXTRAPOLATED, FORECASTS, GRID, NEVER_NULL, REPEATS
 
 Row = lines.Row | heatmap.Row
 _MOST_ROWS = 16
@@ -35,8 +28,8 @@ def _check_table(table: object) -> None:
         raise bad_value("table", type(table).__name__, f"it is no DataFrame. {remedy}")
     if table.empty:
         raise KrbenchError("table: it has no rows. Check the filter that made it.")
-    needed = [*NEVER_NULL["risk"], "ridge", "ridge_decay"]
-    if lacking := [name for name in needed if name not in table or table[name].isna().any()]:
+    lacking = [name for name in (*NEVER_NULL["risk"], *GRID[1:]) if name not in table]
+    if lacking := lacking or [name for name in NEVER_NULL["risk"] if table[name].isna().any()]:
         raise KrbenchError(f"table: it lacks values of {', '.join(lacking)}. {remedy}")
 
 
@@ -60,9 +53,10 @@ def _axis(table: pd.DataFrame, x: object, kind: str) -> str:
 def _metrics(table: pd.DataFrame, y: object, kind: str) -> list[str]:
     if y is None:
         measured = "test_mse" in table and table["test_mse"].notna().any()
-        return list(FORECASTS) if kind == "curves" else ["test_mse" if measured else "forecast_mse"]
+        risk = "test_mse" if measured else FORECASTS["test_mse"]
+        return list(FORECASTS) if kind == "curves" else [risk]
     names = [y] if isinstance(y, str) or not isinstance(y, Sequence) or not y else y
-    placing = {*identifying(table.columns), *REPEATS, "forecast_extrapolated"}
+    placing = {*identifying(table.columns), *REPEATS, EXTRAPOLATED}
     known = [name for name in table.select_dtypes("number") if name not in placing]
     if kind == "curves":
         known += [name for name in FORECASTS if FORECASTS[name] in known and name not in known]
@@ -100,12 +94,15 @@ def rows_of(
     kind: str = "curves",
     band: tuple[float, float] | None = QUARTILES,
 ) -> Sequence[Row]:
-    placed = table[table[x].notna()]
-    all_data = data_sets(placed, (x,) if kind == "curves" else (x, "ridge"))
+    axes = [x] if kind == "curves" else [x, "ridge"]
+    placed = table.dropna(subset=axes)
+    if placed.empty:
+        raise bad_value("kind", kind, "none of these models has a ridge. Draw their curves.")
+    all_data = data_sets(placed, axes)
     for data in all_data:
         _keep_few_sizes(data)
         if len(placed) < len(table):
-            data.remarks.append(f"Experiments without {x} are left out.")
+            data.remarks.append(f"Experiments without {' or '.join(axes)} are left out.")
     if kind == "curves":
         return lines.rows(all_data, x, metrics, band)
     return heatmap.rows(all_data, x, metrics)

@@ -1,6 +1,7 @@
 """Eigenvalues against their index: a panel for each model, and a curve for each matrix."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,16 @@ from krbench._base.notes import Note, say
 from krbench._figures import style
 from krbench._figures.curves import data_sets, identifying
 from krbench._figures.labels import counted, joined
-from krbench._results.columns import NEVER_NULL, REPEATS
+from krbench._results.columns import MATRICES, NEVER_NULL, REPEATS
 
 # The matrices often coincide, so each is drawn thinner than the one below it.
-_MATRICES: dict[str, tuple[str, dict[str, Any]]] = {
-    "K": ("K", {"color": style.COLOURS[5], "linewidth": 4}),
-    "K_lin": ("K_lin", {"color": style.COLOURS[1], "linewidth": 2}),
-    "X_tilde": ("α11ᵀ + βXXᵀ/d", {"color": style.COLOURS[6], "linestyle": "--"}),
-    "linear": ("βXXᵀ/d", {"color": style.COLOURS[2], "linestyle": ":"}),
-    "stand_in": ("the estimator's matrix", {"color": style.COLOURS[4], "linestyle": "-."}),
-}
+_LOOKS: list[dict[str, Any]] = [
+    {"color": style.COLOURS[5], "linewidth": 4},
+    {"color": style.COLOURS[1], "linewidth": 2},
+    {"color": style.COLOURS[6], "linestyle": "--"},
+    {"color": style.COLOURS[2], "linestyle": ":"},
+    {"color": style.COLOURS[4], "linestyle": "-."},
+]
 _NEEDED = (*NEVER_NULL["spectra"], "decay_first", "decay", "decay_rate", "decay_r2")
 _MOST_PANELS, _COLUMNS, _WIDTH, _HEIGHT = 24, 3, 4.2, 4.2
 
@@ -60,7 +61,7 @@ def _panels(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def _draw_panel(axes: Axes, rows: pd.DataFrame, band: tuple[float, float] | None) -> None:
     shown, drawn = visible(rows), []
-    for matrix, (name, look) in _MATRICES.items():
+    for (matrix, name), look in zip(MATRICES.items(), cycle(_LOOKS)):
         own = rows[rows["matrix"] == matrix]
         if own.empty:
             continue

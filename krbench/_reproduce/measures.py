@@ -18,7 +18,7 @@ def split(rows: pd.DataFrame, key: str) -> Iterator[tuple[Any, pd.DataFrame]]:
 def medians(rows: pd.DataFrame, metric: str, x: str = "n") -> pd.Series:
     """One curve, pooled over seeds and trials and over nothing else."""
     assert not rows.duplicated([x, "seed", "trial"]).any()
-    return rows.groupby(x)[metric].median(skipna=False)
+    return rows.groupby(x)[metric].agg(lambda values: values.median(skipna=False))
 
 
 def peak(curve: pd.Series) -> int | None:

@@ -9,6 +9,18 @@ REPEATS = ("seed", "trial")
 GRID = ("n", "ridge", "ridge_decay")
 PROTOCOL = ("data_digest", "n_test", "resamples", "pilot")
 
+# Every setting that differs gives a curve of its own. These roles are the exceptions.
+# A derived one may be worked out from those before it, as `auto` is. Then it says nothing new.
+DERIVED = (
+    *("data_digest", "d", "kernel.lengthscale", "kernel.fingerprint", "estimator.gamma"),
+    *("n_test", "pilot"),
+)
+OPTIONAL = ("decomposition", "resamples", "n_test", "pilot")  # empty where it has no effect
+# These leave a real data set's task and units as they are, so their curves share its axes.
+PREPROCESSING = ("data.scale", "data.center", "data.shuffle", "data.noise")
+PARAMETER_COUNTS = ("d", "data.d", "estimator.features", "estimator.centers")  # risk peaks at n
+IMPLIED = {("estimator", "interpolant"): "ridge"}  # a value that fixes another column
+
 _WHO = ("experiment", *COMPONENTS, *REPEATS, "n", "d")
 NEVER_NULL = {"risk": _WHO, "spectra": (*_WHO, "matrix", "index", "eigenvalue")}
 # The ridge is empty for an estimator that takes none.
@@ -31,13 +43,15 @@ class Column:
     label: str = ""  # in figures, where the name will not do
     squared: bool = False  # whether it has the units of a squared error
     combine: Callable[[Sequence[Any]], Any] = _pooled  # the values of a row's several fits
+    forecast: str = ""  # the column that forecasts this one, and is drawn over it
+    bound: tuple[str, str] | None = None  # one that bounds it up to a constant, and its symbol
 
 
 OUTCOMES = {
-    "test_mse": Column("test MSE", squared=True),
+    "test_mse": Column("test MSE", squared=True, forecast="forecast_mse"),
     "train_mse": Column("training MSE", squared=True),
-    "bias": Column("squared bias", squared=True),
-    "variance": Column(squared=True),
+    "bias": Column("squared bias", squared=True, forecast="forecast_bias"),
+    "variance": Column(squared=True, forecast="forecast_variance", bound=("variance_bound", "V₁")),
     "decomposition": Column(),
     "fits": Column(),
     "test_error": Column("share misclassified"),
@@ -57,6 +71,17 @@ OUTCOMES = {
     "forecast_bias": Column("forecast squared bias", squared=True),
     "forecast_variance": Column("forecast variance", squared=True),
     "forecast_extrapolated": Column(),
+}
+FORECASTS = {name: each.forecast for name, each in OUTCOMES.items() if each.forecast}
+EXTRAPOLATED = "forecast_extrapolated"  # flags the forecasts that lie past their pilot
+
+# The labels of the `matrix` column of spectra.
+MATRICES = {
+    "K": "K",
+    "K_lin": "K_lin",
+    "X_tilde": "α11ᵀ + βXXᵀ/d",
+    "linear": "βXXᵀ/d",
+    "stand_in": "the estimator's matrix",
 }
 
 

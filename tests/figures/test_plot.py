@@ -255,3 +255,12 @@ heavy = {"torch", "hydra", "krbench.data", "krbench.kernels", "krbench.estimator
 assert not heavy & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_model_without_a_ridge_is_a_curve_and_no_part_of_a_heat_map():
+    rows = sweep({}, {"estimator": "neighbours", "ridge": [0.0]})
+    rows.loc[rows.estimator == "neighbours", ["ridge", "ridge_decay", "lam"]] = np.nan
+    assert legend(kb.plot(rows))[:3] == ["krr, ridge=0", "krr, ridge=0.001", "neighbours"]
+    assert "ridge are left out" in caption(kb.plot(rows, kind="heatmap"))
+    with pytest.raises(kb.KrbenchError, match="none of these models has a ridge"):
+        kb.plot(rows[rows.ridge.isna()], kind="heatmap")

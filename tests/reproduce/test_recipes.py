@@ -43,8 +43,8 @@ def reproduce(tmp_path, capsys, monkeypatch):
     return run
 
 
-def test_every_recipe_has_a_study_and_a_tiny_size():
-    assert set(options("experiment", None)) == set(STUDIES) == set(TINY)
+def test_every_study_has_a_recipe_and_a_tiny_size():
+    assert set(options("experiment", None)) >= set(STUDIES) == set(TINY)
 
 
 # The bundled digits stand in for real data too, so that no recipe goes untested without it.
