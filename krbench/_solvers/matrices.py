@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from torch import Tensor
 
 from krbench._solvers.panels import Lower, panel_width
-from krbench._solvers.problem import KernelFunction, Problem
+from krbench._solvers.problem import KernelFunction, Problem, System
 
 _CACHE_ELEMENTS = 2**19
 _STREAM_ELEMENTS = 2**23
@@ -32,8 +32,8 @@ def fill(out: Tensor, kernel: KernelFunction, x1: Tensor, x2: Tensor) -> Tensor:
 class Matrices:
     """K and k(X, X_test) on the first n rows. With `keep`, each is evaluated only once."""
 
-    def __init__(self, kernel: KernelFunction, problem: Problem, n: int, keep: bool) -> None:
-        self._kernel, self._x, self._x_test = kernel, problem.x[:n], problem.x_test
+    def __init__(self, system: System, problem: Problem, n: int, keep: bool) -> None:
+        self.system, self._x, self._x_test = system, problem.x[:n], problem.x_test
         self._keep = keep
         self._gram: Lower | None = None
         self._cross: Tensor | None = None
@@ -45,13 +45,14 @@ class Matrices:
         kept_width = panel_width(len(self._x))
         if self._gram is None:
             self._gram = self._evaluate(len(self._x), kept_width)
-        fits = width is not None and kept_width % width == 0
-        return self._gram.leading(n).copy(width if width and fits else kept_width)
+        return self._gram.leading(n).copy(
+            width if width and kept_width % width == 0 else kept_width
+        )
 
     def _evaluate(self, n: int, width: int) -> Lower:
         gram = Lower.empty(self._x, n, width)
         for start, stop, panel in gram:
-            fill(panel, self._kernel, self._x[start:n], self._x[start:stop])
+            fill(panel, self.system.kernel, self._x[start:n], self._x[start:stop])
         return gram
 
     def cross(self, n: int) -> Iterator[tuple[slice, Tensor]]:
@@ -65,4 +66,4 @@ class Matrices:
                 yield rows, self._cross[:n, rows]
 
     def _evaluate_cross(self, x: Tensor, x_test: Tensor) -> Tensor:
-        return fill(x.new_empty(len(x), len(x_test)), self._kernel, x, x_test)
+        return fill(x.new_empty(len(x), len(x_test)), self.system.kernel, x, x_test)

@@ -26,9 +26,8 @@ class Lower:
 
     @classmethod
     def empty(cls, like: Tensor, n: int, width: int) -> Self:
-        return cls(
-            [like.new_empty(n - start, min(width, n - start)) for start in range(0, n, width)]
-        )
+        heights = range(n, 0, -width)
+        return cls([like.new_empty(height, min(width, height)) for height in heights])
 
     def __iter__(self) -> Iterator[tuple[int, int, Tensor]]:
         """Each panel, after its first column and the column past its last."""

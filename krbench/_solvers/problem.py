@@ -1,9 +1,11 @@
 """What the solvers are given, and what they give back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +22,22 @@ class Cell(NamedTuple):
     shift: float
 
 
+Cells = tuple[Cell, ...]  # sorted
+
+
+def grouped(cells: Iterable[Cell], by: str) -> list[Cells]:
+    """The cells that share each `n`, or each `shift`."""
+    return [tuple(group) for _, group in groupby(sorted(cells, key=attrgetter(by)), attrgetter(by))]
+
+
 class Features(ABC):
     """An explicit map Φ with K = Z diag(signs) Zᵀ, where Z = mix(Φ(X))."""
 
     count: int  # columns of Φ
     row_flops: float  # rough cost of Φ on one row
     held: int = 0  # numbers that the map itself takes
+    signs: Tensor | None = None  # None where all are +1
+    truncated: bool = False  # whether the rank rule dropped anything in making the map
 
     @abstractmethod
     def __call__(self, x: Tensor) -> Tensor:
@@ -34,16 +46,6 @@ class Features(ABC):
     def mix(self, phi: Tensor) -> Tensor:
         """A linear map on the columns. Solvers apply it to a small factor, not to every row."""
         return phi
-
-    @property
-    def signs(self) -> Tensor | None:
-        """None where all are +1."""
-        return None
-
-    @property
-    def truncated(self) -> bool:
-        """Whether the rank rule dropped anything in making the map."""
-        return False
 
     def signed(self, z: Tensor) -> Tensor:
         return z if self.signs is None else z * self.signs

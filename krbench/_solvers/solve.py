@@ -5,17 +5,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from krbench._base.device import free_bytes
-from krbench._base.errors import KrbenchError
+from krbench._base.errors import NoRoom
 from krbench._base.memory import gigabytes
 from krbench._solvers.matrices import Matrices
-from krbench._solvers.plan import Method, Step, evaluation_bytes, kept_bytes, matrix_flops, plan
+from krbench._solvers.plan import Declined, evaluation_bytes, matrix_flops, plan
 from krbench._solvers.problem import Cell, Fit, Problem, Shape, System
-from krbench._solvers.routes.band import band_fits
-from krbench._solvers.routes.features import feature_fits
-from krbench._solvers.routes.prefix import prefix_fits
-from krbench._solvers.routes.spectral import eigen_fits
-
-_ON_KERNEL_MATRICES = {"cholesky": prefix_fits, "band": band_fits, "eigen": eigen_fits}
+from krbench._solvers.route import Route, Step, triangle_bytes
 
 
 @dataclass(frozen=True)
@@ -28,24 +23,20 @@ class Schedule:
 
 
 def schedule(
-    system: System,
-    cells: Collection[Cell],
-    shape: Shape,
-    memory: float,
-    declined: Collection[tuple[Method, Cell]] = (),
+    system: System, cells: Collection[Cell], shape: Shape, memory: float, declined: Declined = ()
 ) -> Schedule:
     """The steps for these cells, whose shifts already hold the implicit ridge."""
     scratch = evaluation_bytes(max(cells).n, shape, system.features)
     steps = plan(system, cells, shape, memory - scratch, declined)
-    sizes = [step.n for step in steps if step.method != "features"]
+    sizes = [step.n for step in steps if step.route.holds_gram]
     largest = max(sizes, default=0)
     need = scratch + max(step.bytes for step in steps)
-    keep = len(sizes) > 1 and need + kept_bytes(largest, shape) <= memory / 2
-    evaluation = sum(
-        matrix_flops(n, shape, system.features) for n in ([largest] if keep else sizes)
-    )
+    kept = triangle_bytes(largest) + 8 * largest * shape.n_test
+    keep = len(sizes) > 1 and need + kept <= memory / 2
+    evaluated = [largest] if keep else sizes
+    evaluation = sum(matrix_flops(n, shape, system.features) for n in evaluated)
     flops = evaluation + sum(step.flops for step in steps)
-    return Schedule(steps, largest, keep, flops, need + keep * kept_bytes(largest, shape))
+    return Schedule(steps, largest, keep, flops, need + keep * kept)
 
 
 def shifted(system: System, cells: Collection[Cell]) -> dict[Cell, list[Cell]]:
@@ -59,40 +50,34 @@ def shifted(system: System, cells: Collection[Cell]) -> dict[Cell, list[Cell]]:
 def solve(system: System, problem: Problem, cells: Collection[Cell]) -> Iterator[Fit]:
     """A fit for each distinct cell, in no promised order."""
     pending = shifted(system, cells)
-    declined: set[tuple[Method, Cell]] = set()
+    declined: set[tuple[Route, Cell]] = set()
     while pending:
         memory = free_bytes(problem.x.device)
         planned = schedule(system, pending, problem.shape, memory, declined)
         _check_memory(planned, memory, declined)
-        matrices = Matrices(system.kernel, problem, planned.largest, planned.keep)
+        matrices = Matrices(system, problem, planned.largest, planned.keep)
         for step in planned.steps:
-            for fit in _fits(step, system, problem, matrices):
-                yield from (replace(fit, cell=cell) for cell in pending.pop(fit.cell))
-            if left := {(step.method, cell) for cell in step.cells if cell in pending}:
+            for fit in step.route.fits(step, problem, matrices):
+                for cell in pending.pop(fit.cell):
+                    yield replace(fit, cell=cell, columns={"route": step.route.name, **fit.columns})
+            if left := {(step.route, cell) for cell in step.cells if cell in pending}:
                 declined |= left
                 break
         del matrices
 
 
-def _fits(step: Step, system: System, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
-    if step.method == "features":
-        assert system.features is not None
-        return feature_fits(system.features, problem, step.cells)
-    return _ON_KERNEL_MATRICES[step.method](system, problem, matrices, step.cells)
-
-
-def _check_memory(planned: Schedule, memory: float, declined: set[tuple[Method, Cell]]) -> None:
+def _check_memory(planned: Schedule, memory: float, declined: Declined) -> None:
     """The run was checked before it began, but a singular matrix shows itself only later."""
     if planned.bytes <= memory:
         return
     n = max(planned.steps, key=lambda step: step.bytes).n
     cause = "the solve"
-    if doubtful := [cell.n for method, cell in declined if method == "cholesky"]:
+    if doubtful := [cell.n for route, cell in declined if route.tests_rank]:
         cause = (
             f"from n = {min(doubtful):,} the matrix is singular, nearly so or indefinite "
             "(are there duplicate rows?), and its eigendecomposition"
         )
-    raise KrbenchError(
+    raise NoRoom(
         f"n={n}: {cause} needs {gigabytes(planned.bytes)} of memory, but {gigabytes(memory)} is "
         "free. Use a smaller n, a larger ridge or estimator=nystrom."
     )

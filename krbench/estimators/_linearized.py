@@ -36,8 +36,8 @@ class LinearizedFeatures(Features):
         units = matrix.new_tensor([(terms.tau or 1.0) ** power for power in range(size)])
         values, vectors = torch.linalg.eigh(matrix[:size, :size] * units * units[:, None])
         self._root = vectors * values.abs().sqrt() / units[:, None]
-        self._signs = torch.cat([values.new_full((self.d,), terms.beta), values]).sign()
-        self.semidefinite = bool(self._signs.min() >= 0)
+        signs = torch.cat([values.new_full((self.d,), terms.beta), values]).sign()
+        self.signs = None if signs.min() >= 0 else signs
         self.count, self.row_flops = self.d + size, 150 * self.d
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -48,10 +48,6 @@ class LinearizedFeatures(Features):
     def mix(self, phi: Tensor) -> Tensor:
         scale = math.sqrt(abs(self.terms.beta) / self.d)
         return torch.cat([phi[:, : self.d] * scale, phi[:, self.d :] @ self._root], 1)
-
-    @property
-    def signs(self) -> Tensor | None:
-        return None if self.semidefinite else self._signs
 
 
 @dataclass(frozen=True)
@@ -77,7 +73,7 @@ class Linearized(LinearSmoother):
 
     def _systems(self, context: Context) -> dict[int, System]:
         features = LinearizedFeatures(context.kernel)
-        return {1: System(features.kernel, features.semidefinite, features, float(self.gamma))}
+        return {1: System(features.kernel, features.signs is None, features, float(self.gamma))}
 
     def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
         x, terms = context.inputs(_ERROR_ROWS), context.kernel.linearization

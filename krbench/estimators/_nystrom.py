@@ -36,13 +36,13 @@ class _NystromFeatures(Features):
     def mix(self, phi: Tensor) -> Tensor:
         return phi @ self._spectrum[1]
 
-    @property
-    def signs(self) -> Tensor | None:
+    @cached_property
+    def signs(self) -> Tensor | None:  # type: ignore[override]
         values = self._spectrum[0]
         return values.sign() if (values < 0).any() else None
 
-    @property
-    def truncated(self) -> bool:
+    @cached_property
+    def truncated(self) -> bool:  # type: ignore[override]
         return len(self._spectrum[0]) < self.count
 
 

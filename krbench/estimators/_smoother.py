@@ -40,7 +40,7 @@ class LinearSmoother(Estimator):
         ]
         by_route = defaultdict(list)
         for step in (step for each in schedules for step in each.steps):
-            by_route[step.route].append(step)
+            by_route[step.route.name].append(step)
         plan = tuple(
             f"{route}: {sum(len(step.cells) for step in steps):,} fits from {len(steps):,} "
             f"factors, up to n = {max(step.n for step in steps):,}"

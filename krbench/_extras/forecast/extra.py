@@ -10,10 +10,10 @@ from krbench._extras.forecast.modes import input_weight
 from krbench._extras.forecast.pilot import COLUMNS_AT_ONCE
 from krbench._solvers.plan import matrix_flops
 from krbench._solvers.problem import Cost, Shape
+from krbench._solvers.route import EIGH
 from krbench.estimators._base import Context
 from krbench.estimators._smoother import LinearSmoother
 
-_EIGH = 10  # operations for each cubed row, at the speed of a matrix product
 _SQUARE_BUFFERS = 5  # K, its eigenvectors, two of LAPACK's, and one for all else
 _BLOCK_ROWS = 1536  # of both sides of one block of K
 
@@ -40,9 +40,9 @@ class Forecast(Extra):
                 continue
             count = 0 if system.features is None else system.features.count
             if 0 < count < rows:
-                flops += 4 * rows**2 * count + _EIGH * count**3
+                flops += 4 * rows**2 * count + EIGH * count**3
             else:
-                flops += _EIGH * rows**3 + 2 * matrix_flops(rows, Shape(d + count, 0, 0))
+                flops += EIGH * rows**3 + 2 * matrix_flops(rows, Shape(d + count, 0, 0))
             flops += 2 * rows**2 * (outputs + 2) * len(served)
             quarter = rows // FOLDS
             checked = Shape(d + count, rows - quarter, outputs)

@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
 
-from krbench._solvers import rank
+from krbench._solvers import rank, route
 from krbench._solvers.matrices import Matrices, blocks
 from krbench._solvers.panels import Lower
-from krbench._solvers.problem import Cell, Fit, Problem, System
+from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System
+from krbench._solvers.route import Route, Step
 from krbench._solvers.routes.prefix import trusted_floor
 
 BAND_WIDTH = 64
@@ -22,39 +23,51 @@ SHIFTS_AT_ONCE = 16
 Reflector = tuple[Tensor, Tensor]  # (U, V), for I − UVᵀ on the last len(V) rows
 
 
-def band_fits(
-    system: System, problem: Problem, matrices: Matrices, cells: tuple[Cell, ...]
-) -> Iterator[Fit]:
-    """Fits for the shifts that surely give a semidefinite matrix full rank."""
-    n, columns = cells[0].n, problem.targets.shape[1]
-    gram = matrices.gram(n, BAND_WIDTH)
-    trace = gram.diagonal().sum().item()
-    shifts = [
-        shift
-        for _, shift in cells
-        if rank.shift_suffices(shift, trusted_floor(system, n, trace + n * shift))
-    ]
-    if not shifts:
-        return
-    reflectors, couplings = _reduce(gram)
-    rotated = problem.targets[:n].clone()
-    for u, v in reflectors:
-        rotated[-len(v) :] -= v @ (u.T @ rotated[-len(v) :])
-    solutions = [
-        _solve_band(gram, couplings, rotated.new_tensor(shifts[batch]), rotated)
-        for batch in blocks(len(shifts), SHIFTS_AT_ONCE)
-    ]
-    weights = torch.cat(solutions).transpose(0, 1).flatten(1)
-    for u, v in reversed(reflectors):
-        weights[-len(v) :] -= u @ (v.T @ weights[-len(v) :])
+class Band(Route):
+    name = "path"
+    one_size = True
 
-    predictions = torch.cat([cross.T @ weights for _, cross in matrices.cross(n)])
-    by_shift = predictions.view(-1, len(shifts), columns).cpu().numpy()
-    mean_squares = weights.square().mean(0).view(len(shifts), columns).cpu().numpy()
-    for index, shift in enumerate(shifts):
-        train_mse = problem.total(shift**2 * mean_squares[index])
-        known = {"route": "path", "rank": n, "train_mse": train_mse}
-        yield Fit(Cell(n, shift), by_shift[:, index], known)
+    def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
+        cells = tuple(cell for cell in cells if cell.shift > 0)
+        if not cells or not system.semidefinite or shape.gain or shape.leverage:
+            return []
+        n, count = cells[0].n, len(cells)
+        flops = 2 * route.CALL + route.BAND * n**3 + (25 * count + 150) * n * BAND_WIDTH**2
+        flops += route.prediction_flops(n, count, shape)
+        need = 3 * route.triangle_bytes(n) + 16 * SHIFTS_AT_ONCE * n * BAND_WIDTH
+        need += route.prediction_bytes(n, count, shape)
+        return [[], [Step(self, cells, flops, need)]]
+
+    def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
+        """Fits for the shifts that surely give a semidefinite matrix full rank."""
+        n, columns = step.n, problem.targets.shape[1]
+        gram = matrices.gram(n, BAND_WIDTH)
+        trace = gram.diagonal().sum().item()
+        shifts = [
+            shift
+            for _, shift in step.cells
+            if rank.shift_suffices(shift, trusted_floor(matrices.system, n, trace + n * shift))
+        ]
+        if not shifts:
+            return
+        reflectors, couplings = _reduce(gram)
+        rotated = problem.targets[:n].clone()
+        for u, v in reflectors:
+            rotated[-len(v) :] -= v @ (u.T @ rotated[-len(v) :])
+        solutions = [
+            _solve_band(gram, couplings, rotated.new_tensor(shifts[batch]), rotated)
+            for batch in blocks(len(shifts), SHIFTS_AT_ONCE)
+        ]
+        weights = torch.cat(solutions).transpose(0, 1).flatten(1)
+        for u, v in reversed(reflectors):
+            weights[-len(v) :] -= u @ (v.T @ weights[-len(v) :])
+
+        predictions = torch.cat([cross.T @ weights for _, cross in matrices.cross(n)])
+        by_shift = predictions.view(-1, len(shifts), columns).cpu().numpy()
+        mean_squares = weights.square().mean(0).view(len(shifts), columns).cpu().numpy()
+        for index, shift in enumerate(shifts):
+            train_mse = problem.total(shift**2 * mean_squares[index])
+            yield Fit(Cell(n, shift), by_shift[:, index], {"rank": n, "train_mse": train_mse})
 
 
 def _reduce(gram: Lower) -> tuple[list[Reflector], list[Tensor]]:

@@ -4,15 +4,15 @@ K is never formed, which would square the condition number, and rows pass throug
 """
 
 from collections.abc import Iterator
-from itertools import groupby
 
 import torch
 from torch import Tensor
 
-from krbench._solvers.matrices import blocks, stream_rows
+from krbench._solvers.matrices import Matrices, blocks, stream_rows
 from krbench._solvers.panels import Lower, panel_width
-from krbench._solvers.problem import Cell, Features, Fit, Problem
+from krbench._solvers.problem import Cells, Features, Fit, Problem, Shape, System, grouped
 from krbench._solvers.rank import cutoff
+from krbench._solvers.route import CALL, EIGH, QR, SVD, Route, Step, prediction_bytes
 from krbench._solvers.routes.prefix import WELL_CONDITIONED
 from krbench._solvers.routes.spectral import Spectrum, spectral_fits
 
@@ -25,17 +25,40 @@ def qr_rows(columns: int) -> int:
     return max(2**19 // columns, 8 * columns)
 
 
-def feature_fits(features: Features, problem: Problem, cells: tuple[Cell, ...]) -> Iterator[Fit]:
-    columns = features.count + problem.targets.shape[1]
-    factor, done = problem.x.new_empty(0, columns), 0  # R in [Φ, y] = QR
-    for n, group in groupby(cells, key=lambda cell: cell.n):
-        x, targets = problem.x[done:n], problem.targets[done:n]
-        for rows in blocks(n - done, qr_rows(columns)):
-            factor = _absorb(factor, features, x[rows], targets[rows])
-        done = n
-        shifts = [cell.shift for cell in group]
-        spectrum = _spectrum(features, problem, factor, n, min(shifts))
-        yield from spectral_fits(spectrum, problem, shifts, "features")
+class FeatureSpace(Route):
+    name = "features"
+    any_rank = True
+    holds_gram = False
+
+    def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
+        if (features := system.features) is None:
+            return []
+        n, count, groups = cells[-1].n, features.count, grouped(cells, "n")
+        columns = count + shape.columns
+        flops = n * (features.row_flops + (QR * columns + 400) * columns) * (1 + shape.leverage)
+        for group in groups:
+            rank = min(group[0].n, count)
+            cubic = SVD if group[0].shift <= 0 or shape.leverage else EIGH
+            flops += CALL + (cubic * rank + 6 * count) * rank**2
+            flops += shape.n_test * (features.row_flops + shape.gain * 2 * count * rank)
+        need = 8.0 * columns * (min(n, qr_rows(columns)) + 10 * min(n, count))
+        need += prediction_bytes(count, max(map(len, groups)), shape)
+        return [[Step(self, cells, flops, need)]]
+
+    def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
+        features = matrices.system.features
+        assert features is not None
+        columns = features.count + problem.targets.shape[1]
+        factor, done = problem.x.new_empty(0, columns), 0  # R in [Φ, y] = QR
+        for group in grouped(step.cells, "n"):
+            n = group[0].n
+            x, targets = problem.x[done:n], problem.targets[done:n]
+            for rows in blocks(n - done, qr_rows(columns)):
+                factor = _absorb(factor, features, x[rows], targets[rows])
+            done = n
+            shifts = [cell.shift for cell in group]
+            spectrum = _spectrum(features, problem, factor, n, min(shifts))
+            yield from spectral_fits(spectrum, problem, shifts)
 
 
 def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> Tensor:

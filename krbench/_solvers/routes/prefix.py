@@ -10,10 +10,11 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from krbench._solvers import rank
+from krbench._solvers import rank, route
 from krbench._solvers.matrices import Matrices
 from krbench._solvers.panels import Lower
-from krbench._solvers.problem import Cell, Fit, Problem, System
+from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System, grouped
+from krbench._solvers.route import Route, Step
 
 # Where features are explicit, a better route exists for any system worse conditioned than this.
 WELL_CONDITIONED = 1e-7
@@ -25,37 +26,68 @@ def trusted_floor(system: System, n: int, trace: float) -> float:
     return floor if system.features is None else max(floor, WELL_CONDITIONED * trace)
 
 
-def inverse_pays(sizes: list[int], n_test: int) -> bool:
-    """Whether one inverse gives the noise gains sooner than a back-substitution at each size."""
-    return sum(n**2 for n in sizes) * n_test > sizes[-1] ** 3 / 3 + sizes[-1] ** 2 * n_test
+def _inverts(sizes: list[int], shape: Shape) -> bool:
+    """Whether L⁻¹ is needed, or gives the noise gains sooner than a solve at each size."""
+    pays = sum(n**2 for n in sizes[:-1]) * shape.n_test > sizes[-1] ** 3 / 3
+    return shape.leverage or (shape.gain and pays)
 
 
-def prefix_fits(
-    system: System, problem: Problem, matrices: Matrices, cells: tuple[Cell, ...]
-) -> Iterator[Fit]:
-    """Fits for the sizes whose matrix is surely positive definite and of full rank."""
-    shift = cells[0].shift
-    gram = matrices.gram(cells[-1].n)
-    traces = (gram.diagonal() + shift).cumsum(0).cpu()
-    factor = gram.factor_(shift)
+class Cholesky(Route):
+    """A factor for each cell."""
 
-    def doubtful(n: int) -> bool:
-        floor = trusted_floor(system, n, traces[n - 1].item())
-        if system.semidefinite and rank.shift_suffices(shift, floor):
-            return False
-        return not rank.clears(factor.leading(n), floor)
+    name = "cholesky"
+    one_size = tests_rank = True
 
-    # The least eigenvalue only falls with n, so the doubtful sizes are the last ones.
-    sizes = [cell.n for cell in cells if cell.n <= factor.n]
-    if sizes and doubtful(sizes[-1]):
-        sizes = sizes[: bisect_left(sizes, True, hi=len(sizes) - 1, key=doubtful)]
-    if sizes:
-        route = "prefix" if len(cells) > 1 else "cholesky"
-        yield from _fits(factor.leading(sizes[-1]), sizes, shift, problem, matrices, route)
+    def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
+        return [[self._step((cell,), shape) for cell in cells], []]
+
+    def _step(self, cells: Cells, shape: Shape) -> Step:
+        sizes, n = [cell.n for cell in cells], cells[-1].n
+        inverted = _inverts(sizes, shape)
+        flops = route.CALL + route.CHOLESKY * n**3 * (1 + inverted)
+        flops += route.prediction_flops(n, len(cells), shape)
+        if shape.gain:
+            flops += 1.3 * shape.n_test * (n**2 + (n**2 if inverted else sum(p**2 for p in sizes)))
+        need = route.triangle_bytes(n) + route.prediction_bytes(n, len(cells), shape)
+        return Step(self, cells, flops, need)
+
+    def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
+        """Fits for the sizes whose matrix is surely positive definite and of full rank."""
+        system, shift = matrices.system, step.cells[0].shift
+        gram = matrices.gram(step.n)
+        traces = (gram.diagonal() + shift).cumsum(0).cpu()
+        factor = gram.factor_(shift)
+
+        def doubtful(n: int) -> bool:
+            floor = trusted_floor(system, n, traces[n - 1].item())
+            if system.semidefinite and rank.shift_suffices(shift, floor):
+                return False
+            return not rank.clears(factor.leading(n), floor)
+
+        # The least eigenvalue only falls with n, so the doubtful sizes are the last ones.
+        sizes = [cell.n for cell in step.cells if cell.n <= factor.n]
+        if sizes and doubtful(sizes[-1]):
+            sizes = sizes[: bisect_left(sizes, True, hi=len(sizes) - 1, key=doubtful)]
+        if sizes:
+            yield from _fits(factor.leading(sizes[-1]), sizes, shift, problem, matrices)
+
+
+class Prefix(Cholesky):
+    """A factor for each shift that several sizes share."""
+
+    name = "prefix"
+    one_size = False
+
+    def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
+        groups = grouped(cells, "shift")
+        steps = [self._step(group, shape) for group in groups if len(group) > 1]
+        if len(steps) * route.CHOLESKY <= route.BAND:  # a path at each size cannot be cheaper
+            return [steps]
+        return [steps, [step for step in steps if step.cells[0].shift == 0]]
 
 
 def _fits(
-    factor: Lower, sizes: list[int], shift: float, problem: Problem, matrices: Matrices, route: str
+    factor: Lower, sizes: list[int], shift: float, problem: Problem, matrices: Matrices
 ) -> Iterator[Fit]:
     n_test, columns = len(problem.x_test), problem.targets.shape[1]
     counts = torch.tensor(sizes, device=problem.x.device)
@@ -65,7 +97,7 @@ def _fits(
     masked = (whitened[:, None, :] * inside[:, :, None]).flatten(1)
     weights = factor.backward_(masked, [n for n in sizes for _ in range(columns)])
 
-    inverted = problem.shape.leverage or (problem.shape.gain and inverse_pays(sizes, n_test))
+    inverted = _inverts(sizes, problem.shape)
     if inverted:
         factor.invert_()
     predictions = weights.new_empty(n_test, weights.shape[1])
@@ -82,7 +114,7 @@ def _fits(
     diagonals = _inverse_diagonals(factor, counts) if problem.shape.leverage else None
     for index, n in enumerate(sizes):
         train_mse = problem.total(shift**2 * mean_squares[index])  # y − Ka = shift·a
-        known = {"route": route, "rank": n, "train_mse": train_mse}
+        known = {"rank": n, "train_mse": train_mse}
         if problem.shape.gain:
             known["noise_gain"] = gains[index].item() / n_test
         if diagonals is not None:

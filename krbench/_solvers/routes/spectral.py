@@ -1,7 +1,6 @@
 """Fits from an eigendecomposition of K. It serves every shift, and any rank or signature."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,9 @@ import torch
 from torch import Tensor
 
 from krbench._solvers.matrices import Matrices, blocks, stream_rows
-from krbench._solvers.problem import Cell, Fit, Problem, System
+from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System
 from krbench._solvers.rank import cutoff
+from krbench._solvers.route import CALL, EIGH, Route, Step, prediction_bytes, prediction_flops
 
 # Dropped eigenvalues are true zeros if every kept one is this far above the cutoff.
 _CLEAR_GAP = 100
@@ -18,8 +18,7 @@ _CLEAR_GAP = 100
 _LEAST_SLACK = 1e-3
 
 
-@dataclass(frozen=True)
-class Spectrum:
+class Spectrum(NamedTuple):
     """K = U diag(values) Uᵀ, where U has n rows and r ≤ n orthonormal columns."""
 
     n: int
@@ -34,26 +33,33 @@ class Spectrum:
     truncated: bool = False
 
 
-def eigen_fits(
-    system: System, problem: Problem, matrices: Matrices, cells: tuple[Cell, ...]
-) -> Iterator[Fit]:
-    n = cells[0].n
-    values, basis = torch.linalg.eigh(matrices.gram(n).dense())
-    spectrum = Spectrum(
-        n,
-        values,
-        coordinates=basis.T @ problem.targets[:n],
-        outside=basis.new_zeros(problem.targets.shape[1]),
-        test_blocks=lambda: ((rows, cross.T) for rows, cross in matrices.cross(n)),
-        to_basis=basis,
-        basis_blocks=lambda: ((rows, basis[rows]) for rows in blocks(n, stream_rows(n))),
-    )
-    return spectral_fits(spectrum, problem, [cell.shift for cell in cells], "path")
+class Eigen(Route):
+    name = "path"
+    one_size = any_rank = True
+
+    def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
+        n, count = cells[0].n, len(cells)
+        flops = CALL * (1 + count / 4) + (EIGH * n + 8000) * n**2
+        flops += prediction_flops(n, count, shape) + shape.gain * 2 * n**2 * shape.n_test
+        need = 32 * n**2 + prediction_bytes(n, count, shape)
+        return [[Step(self, cells, flops, need)]]
+
+    def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
+        n = step.n
+        values, basis = torch.linalg.eigh(matrices.gram(n).dense())
+        spectrum = Spectrum(
+            n,
+            values,
+            coordinates=basis.T @ problem.targets[:n],
+            outside=basis.new_zeros(problem.targets.shape[1]),
+            test_blocks=lambda: ((rows, cross.T) for rows, cross in matrices.cross(n)),
+            to_basis=basis,
+            basis_blocks=lambda: ((rows, basis[rows]) for rows in blocks(n, stream_rows(n))),
+        )
+        return spectral_fits(spectrum, problem, [cell.shift for cell in step.cells])
 
 
-def spectral_fits(
-    spectrum: Spectrum, problem: Problem, shifts: list[float], route: str
-) -> Iterator[Fit]:
+def spectral_fits(spectrum: Spectrum, problem: Problem, shifts: list[float]) -> Iterator[Fit]:
     n, n_test = spectrum.n, len(problem.x_test)
     filters = [_Filter(spectrum, shift) for shift in shifts]
     inverses = torch.stack([each.inverse for each in filters], 1)
@@ -72,7 +78,7 @@ def spectral_fits(
         loo_sums += torch.stack([each.loo_residuals(part).square().sum(0) for each in filters])
 
     for index, each in enumerate(filters):
-        known = {"route": route, "rank": each.rank, "train_mse": problem.total(each.train_mse())}
+        known = {"rank": each.rank, "train_mse": problem.total(each.train_mse())}
         if problem.shape.gain:
             known["noise_gain"] = gains[index]
         if problem.shape.leverage:
