@@ -2,6 +2,9 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from tqdm import tqdm
@@ -25,5 +28,22 @@ log.setLevel(log.level or logging.INFO)  # keeps a level that the user set befor
 log.propagate = False
 
 
-def say(note: Note) -> None:
-    log.log(logging.WARNING if note.warning else logging.INFO, note.text)
+_said: ContextVar[set[Note] | None] = ContextVar("said", default=None)
+
+
+@contextmanager
+def once() -> Iterator[None]:
+    """Within this, a note that was said is not said again."""
+    token = _said.set(set() if (said := _said.get()) is None else said)
+    try:
+        yield
+    finally:
+        _said.reset(token)
+
+
+def say(*notes: Note) -> None:
+    said = set() if (said := _said.get()) is None else said
+    for note in notes:
+        if note not in said:
+            log.log(logging.WARNING if note.warning else logging.INFO, note.text)
+        said.add(note)

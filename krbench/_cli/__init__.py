@@ -1,4 +1,4 @@
-"""The command line: arguments in, an exit status out. Each verb imports only what it needs."""
+"""The command line: arguments in, an exit status out."""
 
 import io
 import os
@@ -7,7 +7,9 @@ from collections.abc import Sequence
 
 from krbench import KrbenchError, __version__
 from krbench._cli import interrupt
-from krbench._cli.arguments import parse_arguments, split_verb
+from krbench._cli.arguments import parse_arguments
+from krbench._cli.help import help_text
+from krbench._cli.verbs import VERBS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,38 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
-    verb, rest = split_verb(argv)
-    if verb == "reproduce":
-        from krbench._cli.reproduce import main as reproduce
-
-        return reproduce(rest)
-
-    arguments = parse_arguments(rest)
+    arguments = parse_arguments(argv, VERBS)
+    verb = VERBS[arguments.verb]
     if arguments.help:
-        from krbench._cli.help import help_text
-
-        print(help_text(arguments.config_dir))
+        print(verb.help or help_text(arguments.config_dir))
     elif arguments.version:
         print(f"krbench {__version__}")
-    elif verb == "report":
-        return _report(arguments.overrides)
     else:
-        from krbench._cli.sweep import finish, run_overrides
-
-        outcome = run_overrides(
-            arguments.overrides,
-            multirun=arguments.multirun,
-            config_dir=arguments.config_dir,
-            measure=verb != "forecast",
-        )
-        return finish(outcome)
-    return 0
-
-
-def _report(folders: list[str]) -> int:
-    if len(folders) > 1:
-        raise KrbenchError("report takes one folder, as in: krbench report runs")
-    from krbench._report.page import report
-
-    print(f"Report: {report(folders[0] if folders else 'runs')}")
+        return verb.run(arguments)
     return 0

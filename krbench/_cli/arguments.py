@@ -1,18 +1,18 @@
 """Verbs and flags, which may stand anywhere among the overrides."""
 
 import argparse
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 from krbench._base.errors import KrbenchError, suggest
 
-VERBS = ("forecast", "report", "reproduce")
-_CONFIG_DIR_FLAGS = ("--config-dir", "-cd")
-
 
 @dataclass(frozen=True)
 class Arguments:
+    typed: list[str]
+    verb: str
     overrides: list[str]
     multirun: bool
     config_dir: Path | None
@@ -20,23 +20,24 @@ class Arguments:
     version: bool
 
 
+@dataclass(frozen=True)
+class Verb:
+    name: str
+    usage: str  # what follows the name
+    purpose: str
+    run: Callable[[Arguments], int]  # gives the exit status
+    help: str = ""  # for `krbench VERB --help`, where the general text will not do
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise KrbenchError(f"{message}. See krbench --help.")
 
 
-def split_verb(argv: list[str]) -> tuple[str, list[str]]:
-    """The verb, or "", and the other arguments."""
-    for index, word in enumerate(argv):
-        if word in VERBS and not (index and argv[index - 1] in _CONFIG_DIR_FLAGS):
-            return word, argv[:index] + argv[index + 1 :]
-    return "", argv
-
-
-def parse_arguments(argv: list[str]) -> Arguments:
+def parse_arguments(argv: list[str], verbs: Collection[str]) -> Arguments:
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument(*_CONFIG_DIR_FLAGS, type=_folder)
+    parser.add_argument("--config-dir", "-cd", type=_folder)
     parser.add_argument("-h", "--help", action="store_true")
     parser.add_argument("--version", action="store_true")
     flags, words = parser.parse_known_args(argv)
@@ -47,7 +48,10 @@ def parse_arguments(argv: list[str]) -> Arguments:
                 f"{word}: unknown flag. {choices} "
                 "Settings take no dashes, as in kernel=rbf or dry_run=true."
             )
-    return Arguments(words, **vars(flags))
+    verb = next((word for word in words if word and word in verbs), "")
+    if verb:
+        words.remove(verb)
+    return Arguments(argv, verb, words, **vars(flags))
 
 
 def _folder(text: str) -> Path:

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import hydra
 import yaml
-from hydra.core.config_loader import ConfigLoader
-from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
@@ -60,10 +58,6 @@ def compose(overrides: Sequence[str], config_dir: Path | None) -> DictConfig:
             raise
         except (ValueError, OSError, RecursionError) as error:  # from a file that is no mapping
             raise KrbenchError(f"cannot read the YAML for {' '.join(overrides)}: {error}") from None
-
-
-def config_loader() -> ConfigLoader:
-    return GlobalHydra.instance().config_loader()
 
 
 def _explain_missing(file: str, config_dir: Path | None) -> None:

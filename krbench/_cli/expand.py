@@ -28,10 +28,9 @@ _Choice = tuple[Override, str, Any]  # one value of an override, as spelled and 
 @dataclass
 class Sweep:
     config_dir: Path | None
-    measure: bool
+    verb: str = ""
     jobs: list[Job] = field(default_factory=list)
-    # What the launcher's configuration is composed from: the first recipe and Hydra's settings.
-    launcher_overrides: list[str] = field(default_factory=list)
+    config: DictConfig | None = None  # the first recipe's, for its launcher
     _composed: dict[tuple[str, ...], DictConfig] = field(default_factory=dict)
     _seen: set[str] = field(default_factory=set)
     _applied: set[str] = field(default_factory=set)
@@ -61,7 +60,7 @@ class Sweep:
                 for key, word in (own | by_key).items()
             ]
             if not self.jobs:
-                self.launcher_overrides = base
+                self.config = self._compose(base)
             label = [] if name is None else [recipes.spelled(text)]
             for choices in itertools.product(*map(_choices, overrides)):
                 self._add(base, label, choices)
@@ -104,9 +103,7 @@ class Sweep:
                 if override.key in GROUPS or self._set(config, override, value, import_dirs)
             ]
             settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        run_options = {key: settings.pop(key) for key in _RUN_OPTIONS} | {
-            "verb": "" if self.measure else "forecast"
-        }
+        run_options = {key: settings.pop(key) for key in _RUN_OPTIONS} | {"verb": self.verb}
         if (identity := repr((settings, run_options))) not in self._seen:
             self._seen.add(identity)
             self.jobs.append(Job(settings, run_options, import_dirs, [*label, *typed]))
@@ -138,7 +135,7 @@ class Sweep:
         """A recipe's kernel.degree must not break that recipe under kernel=rbf."""
         for group in COMPONENTS:
             for key in _keys_of_any(group) & _plain(config, group).keys():
-                value = config[group]._get_node(key)
+                value = _plain(config, group)[key]
                 del config[group][key]
                 if self._has(config, group, key, import_dirs):
                     config[group][key] = value

@@ -6,17 +6,9 @@ import textwrap
 from pathlib import Path
 
 from krbench._cli.groups import COMPONENTS, bundled_dir, options
+from krbench._cli.verbs import VERBS
 
-_USAGE = """\
-Exact, fast risk curves for kernel regression.
-
-usage:
-  krbench [KEY=VALUE ...]           measure test MSE, bias and variance against n
-  krbench -m [KEY=A,B ...]          sweep: one job for each combination, then one comparison
-  krbench forecast [KEY=VALUE ...]  predict the curves from a pilot sample; takes -m too
-  krbench report [DIR]              one HTML page on all that DIR holds (default: runs)
-  krbench reproduce                 the paper's experiments and a verdict on each claim
-
+_EXAMPLES = """\
 examples:
   krbench kernel=rbf data=yearmsd
   krbench data=mnist 'data.classes=[3,7]' estimator=interpolant n=log:10:2000:20
@@ -24,7 +16,7 @@ examples:
   krbench -m kernel=rbf,poly kernel.degree=2 'seed=range(4)' hydra/launcher=joblib
 
 flags, in any position:
-  -m, --multirun         read A,B and range(N) as sweeps
+  -m, --multirun         read A,B and range(N) as a sweep, with a job for each combination
   -cd, --config-dir DIR  also look in DIR/kernel, DIR/data, DIR/estimator and DIR/experiment
   -h, --help             show this text
   --version              show the version"""
@@ -36,7 +28,9 @@ _YAML_LINE = re.compile(r"^(\w+): +(.+?)(?: +# (.*))?$", re.MULTILINE)
 
 def help_text(config_dir: Path | None) -> str:
     config = _read(bundled_dir() / "config.yaml")
-    sections = [_USAGE, _section("keys, with their defaults:", _keys(config))]
+    usage = [(" ".join(f"krbench {v.name} {v.usage}".split()), v.purpose) for v in VERBS.values()]
+    sections = ["Exact, fast risk curves for kernel regression.", _section("usage:", usage)]
+    sections += [_EXAMPLES, _section("keys, with their defaults:", _keys(config))]
     for group in COMPONENTS:
         default = re.findall(rf"- {group}: (\w+)", config)[0]
         title = f"{group}=NAME (default: {default}), each with its own keys {group}.KEY:"

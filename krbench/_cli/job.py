@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from krbench._base.component import Component
-from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.errors import KrbenchError, NoRoom, bad_value, suggest
 from krbench._cli.groups import COMPONENTS
 
 if TYPE_CHECKING:
@@ -30,24 +30,29 @@ class Job:
 class Failure:
     overrides: list[str]
     cause: str  # the message for a mistake, the traceback for a bug
+    kind: type[KrbenchError] = KrbenchError
 
 
 Result: TypeAlias = "list[Record] | Failure"
 
 
-def run_job(job: Job) -> Result:
+def run_job(job: Job, out_of_time: tuple[type[Exception], ...] = ()) -> Result:
     from krbench._run.runner import run_records
 
     try:
-        return run_records(experiment=build_experiment(job), **job.options)
+        return run_records(experiments=build_experiment(job), **job.options)
+    except out_of_time:
+        remedy = "Raise hydra.launcher.timeout_min, or run it again to go on."
+        return Failure(job.overrides, f"It ran out of time. {remedy}")
     except Exception as error:
         return failure(job, error)
 
 
 def failure(job: Job, error: Exception) -> Failure:
     if isinstance(error, KrbenchError):
-        return Failure(job.overrides, str(error))
-    return Failure(job.overrides, "".join(traceback.format_exception(error)).rstrip())
+        return Failure(job.overrides, str(error), type(error))
+    kind = NoRoom if isinstance(error, MemoryError) else KrbenchError
+    return Failure(job.overrides, "".join(traceback.format_exception(error)).rstrip(), kind)
 
 
 def build_experiment(job: Job) -> "Experiment":

@@ -12,7 +12,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
-from krbench._cli.arguments import VERBS
+from krbench._cli.verbs import VERBS
 
 _OVERRIDE = re.compile(r"(\+{0,2})([\w./@-]+)=(.*)", re.DOTALL)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -41,7 +41,7 @@ def split_override(word: str) -> tuple[str, str, str]:
     if word.startswith("~"):
         raise KrbenchError(f"{word}: a key cannot be deleted. Give it a value, as in KEY=null.")
     raise KrbenchError(
-        f"{shlex.quote(word)}: neither KEY=VALUE nor a verb. {suggest(word, VERBS)} "
+        f"{shlex.quote(word)}: neither KEY=VALUE nor a verb. {suggest(word, filter(None, VERBS))} "
         "Put quotes round a setting that holds spaces, as in 'n=[10, 20]'."
     )
 

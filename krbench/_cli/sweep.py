@@ -29,22 +29,18 @@ class Outcome:
 
 
 def run_overrides(
-    overrides: Sequence[str],
-    *,
-    multirun: bool = True,
-    config_dir: Path | None = None,
-    measure: bool = True,
+    overrides: Sequence[str], multirun: bool = True, config_dir: Path | None = None, verb: str = ""
 ) -> Outcome:
     """Run and store every job, with the launcher that the overrides choose.
 
     A command that cannot be understood raises KrbenchError before anything runs. A job that fails
     does not stop the others. No CSV or figure is written.
     """
-    sweep = Sweep(config_dir and config_dir.absolute(), measure)
+    sweep = Sweep(config_dir and config_dir.absolute(), verb)
     with hydra_session():
         sweep.expand(overrides, multirun=multirun)
-        out = _out(sweep)
-        results = launch(sweep, out)
+    out = _out(sweep)
+    results = launch(sweep.jobs, sweep.config, out)
     failures = [result for result in results if isinstance(result, Failure)]
     finished = [result for result in results if not isinstance(result, Failure)]
     return Outcome(distinct(itertools.chain(*finished)), failures, len(results), out)

@@ -18,7 +18,7 @@ def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Floats keep every digit. Text that looks like a formula gets a leading apostrophe."""
     safe = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = _guard(table[name].astype("str"))
-    safe.columns = pd.Index(_guard(table.columns.to_series().astype("str")))
+        safe[name] = _guard(table[name].astype("string"))
+    safe.columns = pd.Index(_guard(table.columns.to_series().astype("string")))
     # With "\r\n" as the line end, text that holds either character is quoted.
     write_whole(as_path("path", path), safe.to_csv(index=False, lineterminator="\r\n").encode())

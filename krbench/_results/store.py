@@ -95,8 +95,7 @@ def scan(folder: str | os.PathLike[str]) -> tuple[list[Record], list[Note]]:
             records.append(_read(path))
         except (OSError, encoding.DamagedError) as error:
             warnings.append(_left_out(path, error))
-    for warning in warnings:
-        say(warning)
+    say(*warnings)
     return distinct(records), warnings
 
 

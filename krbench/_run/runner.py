@@ -11,7 +11,7 @@ from krbench._base import checks
 from krbench._base.device import open_device
 from krbench._base.errors import bad_value
 from krbench._base.files import as_path, check_writable
-from krbench._base.notes import Note, log, say
+from krbench._base.notes import log, once, say
 from krbench._results import store
 from krbench._results.record import Record
 from krbench._run.cost import Estimate
@@ -61,9 +61,10 @@ def forecast(
     return store.table(run_records("forecast", experiments, out, data_dir, device, dry_run))
 
 
+@once()
 def run_records(
     verb: str,
-    experiment: Experiment | Iterable[Experiment],
+    experiments: Experiment | Iterable[Experiment],
     out: Folder,
     data_dir: Folder,
     device: str,
@@ -72,7 +73,7 @@ def run_records(
     """Every job is checked before the first one starts."""
     dry_run = checks.flag("dry_run", dry_run)
     folder = None if out is None else as_path("out", out)
-    jobs = _jobs(_KINDS[verb], experiment, data_dir, device)
+    jobs = _jobs(_KINDS[verb], experiments, data_dir, device)
     stored = {job.id: _stored_trials(job, folder) for job in jobs}
     missing = {job.id: job.experiment.trials - len(stored[job.id]) for job in jobs}
     plans = {job.id: Estimate(job) for job in jobs if missing[job.id] or dry_run}
@@ -84,17 +85,9 @@ def run_records(
         if missing[job.id]:
             plans[job.id].check_memory()
 
-    said: set[Note] = set()
-
-    def say_once(notes: Iterable[Note]) -> None:
-        for note in notes:
-            if note not in said:
-                said.add(note)
-                say(note)
-
     records = []
     for job in jobs:
-        say_once(job.notes)
+        say(*job.notes)
         if dry_run:
             continue
         if stored[job.id]:
@@ -104,7 +97,7 @@ def run_records(
         if missing[job.id] and plans[job.id].flops * missing[job.id] > _LONG_FLOPS:
             log.info(f"{job.id}: this takes roughly {plans[job.id].duration(missing[job.id])}")
         for record in _trials(job, stored[job.id], folder):
-            say_once(record.notes)
+            say(*record.notes)
             records.append(record)
     return records
 

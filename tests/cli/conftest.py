@@ -37,7 +37,7 @@ def jobs():
     """The jobs of a command, without running them."""
 
     def expand(*words, multirun=False, config_dir=None):
-        sweep = Sweep(config_dir, measure=True)
+        sweep = Sweep(config_dir)
         with hydra_session():
             sweep.expand(words, multirun=multirun)
         return sweep.jobs

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 from krbench import KrbenchError
-from krbench._cli.arguments import parse_arguments, split_verb
+from krbench._cli.arguments import parse_arguments
 from krbench._cli.overrides import for_hydra, parse_override, quote
 
 
@@ -126,7 +126,7 @@ def test_a_launcher_setting_may_hold_commas():
 
 def test_flags_and_verbs_stand_anywhere(tmp_path):
     (tmp_path / "report").mkdir()
-    verb, rest = split_verb(["a=1", "--config-dir", "report", "forecast", "b=2", "-m", "c=é 3"])
-    arguments = parse_arguments(rest)
-    assert (verb, arguments.overrides) == ("forecast", ["a=1", "b=2", "c=é 3"])
+    words = ["a=1", "--config-dir", "report", "forecast", "b=2", "-m", "c=é 3"]
+    arguments = parse_arguments(words, ["", "forecast", "report"])
+    assert (arguments.verb, arguments.overrides) == ("forecast", ["a=1", "b=2", "c=é 3"])
     assert (arguments.multirun, arguments.config_dir) == (True, tmp_path / "report")

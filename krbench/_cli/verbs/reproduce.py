@@ -1,19 +1,16 @@
 """`krbench reproduce`: run the paper's recipes, then judge and draw them in one report."""
 
 import io
-import logging
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from krbench import __version__
 from krbench._base.errors import KrbenchError, bad_value, suggest
-from krbench._base.notes import log
-from krbench._cli.arguments import parse_arguments
+from krbench._base.notes import log, once
+from krbench._cli.arguments import Arguments, Verb
 
 if TYPE_CHECKING:
     from krbench._reproduce.page import Finding
@@ -30,30 +27,9 @@ keys: {", ".join(_KEYS)} and hydra/launcher, as in krbench --help.
 experiment=A,B runs only those recipes. To change a recipe, run it alone: krbench experiment=A."""
 
 
-@contextmanager
-def _without_repeats() -> Iterator[None]:
-    """Dozens of jobs share their data, and would each print the same notes."""
-    said = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    log.addFilter(is_new)
-    try:
-        yield
-    finally:
-        log.removeFilter(is_new)
-
-
-@_without_repeats()
-def main(args: list[str]) -> int:
+@once()  # dozens of jobs share their data
+def _run(arguments: Arguments) -> int:
     """The exit status is 1 if a job fails or nothing can run. A failed claim is no error."""
-    arguments = parse_arguments(args)
-    if arguments.help or arguments.version:
-        print(_HELP if arguments.help else f"krbench {__version__}")
-        return 0
     from krbench._cli.sweep import describe_failures, run_overrides
     from krbench._reproduce.page import STUDIES, Finding
 
@@ -84,7 +60,7 @@ def main(args: list[str]) -> int:
             status = 1
         elif outcome.records:  # a dry run has none
             findings.append(Finding(study, outcome.records))
-    _finish(findings, out / "reproduction", shlex.join(["krbench", "reproduce", *args]))
+    _finish(findings, out / "reproduction", shlex.join(["krbench", *arguments.typed]))
     nothing_ran = sum(bool(finding.left_out) for finding in findings) == len(recipes)
     return 1 if nothing_ran else status
 
@@ -126,3 +102,6 @@ def _finish(findings: "list[Finding]", folder: Path, command: str) -> None:
     for finding in findings:
         if finding.left_out:
             print(f"warning: left out {finding.study.recipe}. {finding.left_out}", file=sys.stderr)
+
+
+VERB = Verb("reproduce", "", "the paper's experiments and a verdict on each claim", _run, _HELP)

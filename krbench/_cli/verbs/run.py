@@ -1,0 +1,14 @@
+"""The verbs that run jobs: the plain command, which measures, and `forecast`."""
+
+from krbench._cli.arguments import Arguments, Verb
+
+
+def _run(arguments: Arguments) -> int:
+    from krbench._cli.sweep import finish, run_overrides
+
+    words, multirun, config_dir = arguments.overrides, arguments.multirun, arguments.config_dir
+    return finish(run_overrides(words, multirun, config_dir, arguments.verb))
+
+
+MEASURE = Verb("", "[KEY=VALUE ...]", "measure test MSE, bias and variance against n", _run)
+FORECAST = Verb("forecast", "[KEY=VALUE ...]", "predict the curves from a pilot sample", _run)
