@@ -10,7 +10,12 @@ from krbench._base.errors import bad_value, suggest
 
 
 def number(
-    key: str, value: object, *, least: float | None = None, above: float | None = None
+    key: str,
+    value: object,
+    *,
+    least: float | None = None,
+    above: float | None = None,
+    most: float = math.inf,
 ) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise bad_value(key, value, "give a finite number.")
@@ -19,15 +24,19 @@ def number(
         raise bad_value(key, value, f"give a number that is at least {least:g}.")
     if above is not None and result <= above:
         raise bad_value(key, value, f"give a number above {above:g}.")
+    if result > most:
+        raise bad_value(key, value, f"the limit is {most:g}.")
     return result
 
 
-def integer(key: str, value: object, *, least: int = 1) -> int:
+def integer(key: str, value: object, *, least: int = 1, most: float = math.inf) -> int:
     """A whole number. `1e4` counts as one."""
     whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not whole or int(value) < least:  # type: ignore[call-overload]
         raise bad_value(key, value, f"give a whole number that is at least {least}.")
-    return int(value)  # type: ignore[call-overload]
+    if (result := int(value)) > most:  # type: ignore[call-overload]
+        raise bad_value(key, value, f"the limit is {most:,}.")
+    return result
 
 
 def flag(key: str, value: object) -> bool:

@@ -54,6 +54,11 @@ class Component(Settings):
         if "name" not in vars(cls):
             cls.name = cls.__name__.lower()
 
+    @property
+    def _typeable(self) -> bool:
+        """Whether a command line can give these settings. None can name a user's own objects."""
+        return type(self).__module__.startswith("krbench.")
+
     def _settings(self) -> dict[str, Any]:
         """The fields that go in the table, by command-line key, as values that JSON can hold."""
         return {

@@ -12,7 +12,7 @@ from krbench._base.errors import bad_value
 def as_path(key: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise bad_value(key, value, "give a path.")
-    return Path(value).expanduser()
+    return Path(os.path.expanduser(value))  # noqa: PTH111 (Path would read ./~x as a home folder)
 
 
 @contextmanager

@@ -32,6 +32,7 @@ class Extra:
     estimator: Estimator
     decomposition: str
     folds: Sequence[Sequence[Cell]]  # the cells of each of a trial's training sets
+    curves: Mapping[str, Sequence[Cell]]  # each curve's cells, under a name such as "ridge=0.001"
 
     def check(self, context: Context) -> list[Note]:
         """Before the run: refuse what cannot be done, and say what the user should know."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 COMPONENTS = ("data", "kernel", "estimator")
 REPEATS = ("seed", "trial")
 GRID = ("n", "ridge", "ridge_decay")
@@ -12,14 +14,21 @@ PROTOCOL = ("data_digest", "n_test", "resamples", "pilot")
 # Every setting that differs gives a curve of its own. These roles are the exceptions.
 # A derived one may be worked out from those before it, as `auto` is. Then it says nothing new.
 DERIVED = (
-    *("data_digest", "d", "kernel.lengthscale", "kernel.fingerprint", "estimator.gamma"),
-    *("n_test", "pilot"),
+    *("data.fingerprint", "data_digest", "d", "kernel.lengthscale", "kernel.fingerprint"),
+    *("estimator.gamma", "estimator.fingerprint", "n_test", "pilot"),
 )
 OPTIONAL = ("decomposition", "resamples", "n_test", "pilot")  # empty where it has no effect
 # These leave a real data set's task and units as they are, so their curves share its axes.
-PREPROCESSING = ("data.scale", "data.center", "data.shuffle", "data.noise")
+PREPROCESSING = (
+    *("data.scale", "data.center", "data.shuffle", "data.noise"),
+    *("data.split", "data.components", "data.flip"),
+)
+NAMES = ("data.label", "data.set")  # the first that is set is the data set's name
+OMITTED = {"data.flip": 0.0}  # defaults that the table leaves empty, and an axis must show
 PARAMETER_COUNTS = ("d", "data.d", "estimator.features", "estimator.centers")  # risk peaks at n
-IMPLIED = {("estimator", "interpolant"): "ridge"}  # a value that fixes another column
+# A value, and the column that goes without saying beside it.
+IMPLIED = {("estimator", "interpolant"): "ridge", ("kernel", "none"): "kernel"}
+UNUSABLE = ("failed", "unconverged")  # statuses of rows whose numbers are never pooled
 
 _WHO = ("experiment", *COMPONENTS, *REPEATS, "n", "d")
 NEVER_NULL = {"risk": _WHO, "spectra": (*_WHO, "matrix", "index", "eigenvalue")}
@@ -35,7 +44,12 @@ def _pooled(values: Sequence[Any]) -> Any:
 
 
 def _worst(statuses: Sequence[str]) -> str:
-    return min(statuses, key=("indefinite", "rank_deficient", "ok").index)
+    return min(statuses, key=(*UNUSABLE, "indefinite", "rank_deficient", "ok").index)
+
+
+def _geometric(values: Sequence[Any]) -> Any:
+    """Of numbers, or of vectors entry by entry."""
+    return (np.exp(np.log(values).mean(0)) if len(values) > 1 else np.asarray(values[0])).tolist()
 
 
 @dataclass(frozen=True)
@@ -45,9 +59,11 @@ class Column:
     combine: Callable[[Sequence[Any]], Any] = _pooled  # the values of a row's several fits
     forecast: str = ""  # the column that forecasts this one, and is drawn over it
     bound: tuple[str, str] | None = None  # one that bounds it up to a constant, and its symbol
+    interval: tuple[str, str] | None = None  # the columns that hold its 80% interval
 
 
 OUTCOMES = {
+    "lam": Column("λ", combine=_geometric),
     "test_mse": Column("test MSE", squared=True, forecast="forecast_mse"),
     "train_mse": Column("training MSE", squared=True),
     "bias": Column("squared bias", squared=True, forecast="forecast_bias"),
@@ -56,8 +72,12 @@ OUTCOMES = {
     "fits": Column(),
     "test_error": Column("share misclassified"),
     "status": Column(combine=_worst),
+    "imprecise": Column(),
+    "residual": Column(combine=max),
     "rank": Column(combine=min),
     "route": Column(),
+    "chosen_lengthscale": Column("chosen lengthscale", combine=_geometric),
+    "chosen_lengthscales": Column("chosen lengthscales", combine=_geometric),
     "alpha": Column(),
     "beta": Column(),
     "gamma": Column(),
@@ -67,13 +87,31 @@ OUTCOMES = {
     "loo_mse": Column("leave-one-out MSE", squared=True),
     "gcv_mse": Column("GCV", squared=True),
     "dof": Column("degrees of freedom"),
-    "forecast_mse": Column("forecast test MSE", squared=True),
+    "test_rmse": Column("test RMSE"),
+    "test_mae": Column("test MAE"),
+    "excess_risk": Column("excess risk", squared=True),
+    "seconds": Column("seconds a fit"),
+    "forecast_mse": Column(
+        "forecast test MSE", squared=True, interval=("forecast_low", "forecast_high")
+    ),
+    "forecast_low": Column(squared=True),
+    "forecast_high": Column(squared=True),
     "forecast_bias": Column("forecast squared bias", squared=True),
     "forecast_variance": Column("forecast variance", squared=True),
     "forecast_extrapolated": Column(),
+    "forecast_peaks": Column(),
+    "capacity": Column("capacity exponent"),
+    "source": Column("source exponent"),
+    "spectrum_decay": Column(),
+    "feature_rank": Column(),
+    "pool_rows": Column(),
+    "test_fold": Column(),
 }
 FORECASTS = {name: each.forecast for name, each in OUTCOMES.items() if each.forecast}
 EXTRAPOLATED = "forecast_extrapolated"  # flags the forecasts that lie past their pilot
+PEAKS = "forecast_peaks"
+CHOSEN = ("chosen_lengthscale", "chosen_lengthscales", "lam")  # what a tuned model chooses
+LISTS = (PEAKS, "chosen_lengthscales")  # hold JSON lists of numbers
 
 # The labels of the `matrix` column of spectra.
 MATRICES = {
@@ -97,7 +135,7 @@ def settings_among(names: Iterable[object]) -> list[str]:
 
 
 def in_order(names: Sequence[str], table: str) -> list[str]:
-    first = [*LEADING[table], *OUTCOMES]
+    first = dict.fromkeys([*LEADING[table], *OUTCOMES])
     last = [*PROTOCOL, *settings_among(names)]
     unknown = sorted(set(names) - {*first, *last})
     return [name for name in (*first, *unknown, *last) if name in names]

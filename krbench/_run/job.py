@@ -14,7 +14,7 @@ from krbench._base.notes import Note
 from krbench._extras.base import Extra, Findings
 from krbench._run.experiment import Experiment
 from krbench._run.identity import experiment_id
-from krbench._run.points import axes, points
+from krbench._run.points import axes, curves, points
 from krbench._solvers.problem import Cell, Cost
 from krbench.data._base import Source
 from krbench.estimators._base import Context
@@ -45,7 +45,9 @@ class Job(ABC):
         for kind in self.asked_extras():
             if kind.needs in (None, *self.estimator._gives):
                 own = self.settings_of(kind)
-                self.extras.append(kind(self.estimator, self.decomposition, self.folds, **own))
+                self.extras.append(
+                    kind(self.estimator, self.decomposition, self.folds, curves(self.points), **own)
+                )
                 self.notes += self.extras[-1].check(self.context(0))
             else:
                 text = f"{kind.name} is empty: estimator={self.estimator.name} cannot give it."

@@ -54,3 +54,13 @@ def axes(experiment: Experiment, source: Source) -> Axes:
 
 def points(axes: Axes) -> list[Point]:
     return [Point(*values) for values in itertools.product(*axes.values())]
+
+
+def curves(grid_points: list[Point]) -> dict[str, list[Cell]]:
+    """Each curve's cells in order of n, under the name that messages give it."""
+    found: dict[str, list[Cell]] = {}
+    for point in grid_points:
+        name = "" if point.ridge is None else f"ridge={point.ridge:.12g}"
+        name += f" ridge_decay={point.ridge_decay:.12g}" if point.ridge_decay else ""
+        found.setdefault(name, []).append(point.cell)
+    return found
