@@ -37,8 +37,8 @@ class _OwnData(RealData):
 
     def _identity(self) -> dict[str, Any]:
         # The other settings choose what is read, and the digest covers that.
-        names = [field.name for field in fields(RealData)]
-        return {self._prefix + name: getattr(self, name) for name in names}
+        shared = {self._prefix + field.name for field in fields(RealData)}
+        return {key: value for key, value in super()._identity().items() if key in shared}
 
     def _features(
         self, tables: Sequence[Table], origins: Sequence[str], target: Sequence[int] = ()
@@ -86,7 +86,8 @@ class Arrays(_OwnData):
             raise KrbenchError("Arrays has only one of x_test and y_test. Give both or neither.")
 
     def _settings(self) -> dict[str, Any]:
-        return {self._prefix + field.name: getattr(self, field.name) for field in fields(_OwnData)}
+        rows = {self._prefix + name for name in ("x", "y", "x_test", "y_test")}
+        return {key: value for key, value in super()._settings().items() if key not in rows}
 
     def _read(self, data_dir: Path) -> Examples:
         suffixes = [""] if self.x_test is None else ["", "_test"]
