@@ -4,3 +4,7 @@ scale: range # none, standard or range
 center: true # subtract the training pool's mean from x and y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
+split: fixed # the set's own test rows
+components: null # keep this many principal components
+flip: 0.0 # for class labels only
+label: null # a name for tables and figures

@@ -1,17 +1,23 @@
 """The contract between data sets and the rest of the package."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from krbench._base.component import Component
+from krbench._base.component import Component, added
+from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_LONGEST_LABEL = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Rows:
     x: Array  # (rows, d)
     y: Array  # (rows, outputs): f plus noise
     f: Array  # (rows, outputs): the true function, or real data's own labels
+    groups: Indices | None = None  # of grouped training rows: 0, 0, 1, 1, 1, 2, ...
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,11 @@ class Population:
 
 
 class Source(ABC):
-    """An opened data set. It hands out rows, and a smaller n is a prefix of a larger one."""
+    """An opened data set. It hands out rows, and a smaller n is a prefix of a larger one.
+
+    Where the test fold rotates, whatever is asked without a trial is the first fold's, `pool` is
+    the smallest and `test_pool` the largest. `for_trial` gives each trial its own.
+    """
 
     d: int
     outputs: int
@@ -54,6 +65,20 @@ class Source(ABC):
     # For class labels, the mean taken off y. y + label_offset is one-hot, or ±1 in one column.
     label_offset: Array | None = None
     population: Population | None = None  # where it is known exactly
+    sphere: bool = False  # all rows are uniform on the sphere of radius √d
+    energies: Array | None = None  # there, the target's mean square by degree, if it is known
+    y_offset: Array  # (outputs,): the mean taken off y, or zeros
+    about: Mapping[str, str]  # for the report, which is passed on: it holds no folder's name
+    columns: Mapping[str, int] = {}  # `pool_rows`, and `test_fold` where a numbered fold tests
+    gram: Array | None = None  # a precomputed kernel matrix, whose rows x then only numbers
+    shuffled: bool = True
+    grouped: bool = False
+    flip: float = 0.0  # the share of training labels, in y and in f, that have another class
+    rounded: bool = False  # a feature was made constant, where release 0.1.0 scaled its rounding
+
+    @property
+    def has_features(self) -> bool:
+        return self.gram is None
 
     @abstractmethod
     def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
@@ -61,7 +86,7 @@ class Source(ABC):
 
     @abstractmethod
     def test(self, seed: int, trial: int, n: int) -> Rows:
-        """The trial's first n test rows; n is at most `test_pool`."""
+        """The trial's first n test rows, or all of them if it has fewer."""
 
     @abstractmethod
     def reference(self, n: int) -> Array:
@@ -70,6 +95,31 @@ class Source(ABC):
     @abstractmethod
     def moments(self) -> Moments:
         """Of the training pool, or of the population. Computed on first use."""
+
+    @abstractmethod
+    def feature_rank(self, n: int) -> int:
+        """The rank of the inputs if it is found to be below d, or else d. n is the largest size."""
+
+    @abstractmethod
+    def work_bytes(self, n: int) -> float:
+        """The peak of the data's own work so far, and of handing out n rows."""
+
+    def for_trial(self, trial: int) -> "Source":
+        """The trial's own fold, scaled from its own pool."""
+        return self
+
+    def uncentred(self) -> "Source":
+        """The same rows with their labels as given, so that none depends on another."""
+        return self
+
+    def transform(self, raw_x: Array) -> Array:
+        """Inputs in the data's own units, as the kernel sees them."""
+        return raw_x
+
+    def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
+        """The x and y of `test`, in the data's own units."""
+        rows = self.test(seed, trial, n)
+        return rows.x, rows.y
 
     def fold_start(self, fold: int) -> int:
         """Where a training set starts in the trial's ordering: 0, P/2, P/4, 3P/4, ..."""
@@ -84,21 +134,45 @@ class Source(ABC):
         edges = [0, self.pool]
         for fold in range(1, most):
             edges.append(self.fold_start(fold))
-            if np.diff(sorted(edges)).min() < n:
+            if min(end - self._latest(start) for start, end in pairwise(sorted(edges))) < n:
                 return fold
         return most
 
+    def _latest(self, start: int) -> int:
+        """The furthest that any trial moves a training set's start."""
+        return start
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Data(Component, ABC):
-    """The settings of a data set. Nothing is read until a run opens it."""
+    """The settings of a data set. Nothing is read until a run opens it.
+
+    label: a name for tables and figures. It changes no number and no id.
+    """
 
     _prefix: ClassVar[str] = "data."
+    _kernel: ClassVar[str | None] = None  # the name of a kernel that replaces the experiment's
+
+    label: str | None = added(None)
+
+    def __post_init__(self) -> None:
+        self._check("label", _label)
 
     @abstractmethod
     def _open(self, data_dir: Path) -> Source:
         """Read, check, split and scale."""
 
     def _identity(self) -> dict[str, Any]:
-        """The settings that, with the source's digest, fix every number. Paths are left out."""
-        return {key: value for key, value in self._settings().items() if not key.endswith("path")}
+        """The settings that, with the source's digest, fix every number."""
+        settings = self._settings()
+        return {key: settings[key] for key in settings if not key.endswith(("path", ".label"))}
+
+
+def _label(key: str, value: object) -> str | None:
+    if value is None:
+        return None
+    # The command line hands over a name such as 2024 as a number.
+    text = str(value).strip() if isinstance(value, str | int | float) else ""
+    if not 0 < len(text) <= _LONGEST_LABEL or len(text.splitlines()) > 1:
+        raise bad_value(key, value, f"give one line of at most {_LONGEST_LABEL} characters.")
+    return text

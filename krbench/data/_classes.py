@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from krbench.data._base import Indices
 from krbench.data._keys import Label
 from krbench.data._limits import check_memory
 from krbench.data._pool import Part
 
 
-def labelled_part(x: NDArray[Any], labels: NDArray[Any], classes: Sequence[Label]) -> Part:
+def labelled_part(
+    x: NDArray[Any], labels: NDArray[Any], classes: Sequence[Label], groups: Indices | None = None
+) -> Part:
     """The rows whose label is among `classes`, with that label encoded."""
     size = 9 * len(labels) * len(classes)
     check_memory(f"Encoding {len(classes):,} classes", size, "List fewer in data.classes.")
@@ -19,8 +22,9 @@ def labelled_part(x: NDArray[Any], labels: NDArray[Any], classes: Sequence[Label
     kept = members.any(axis=1)
     if not kept.all():
         x, members = x[kept], members[kept]
+        groups = None if groups is None else groups[kept]
     y = members.astype(np.float64)
-    return Part(x, y[:, 1:] - y[:, :1] if len(classes) == 2 else y)
+    return Part(x, y[:, 1:] - y[:, :1] if len(classes) == 2 else y, groups)
 
 
 def describe(classes: Sequence[Label]) -> str:

@@ -29,6 +29,7 @@ class _Release:
     """The four files of a set, in the order of `_STEMS`."""
 
     title: str
+    credit: str
     mirrors: tuple[str, ...]
     gzip_sha256: tuple[str, ...]
     # Of the unzipped bytes, which are the same however a copy was packed.
@@ -38,6 +39,7 @@ class _Release:
 _RELEASES = {
     "mnist": _Release(
         "MNIST",
+        "Y. LeCun, C. Cortes and C. Burges. Commonly distributed under CC BY-SA 3.0.",
         (
             "https://ossci-datasets.s3.amazonaws.com/mnist/",
             "https://storage.googleapis.com/cvdf-datasets/mnist/",
@@ -58,6 +60,7 @@ _RELEASES = {
     ),
     "fashion": _Release(
         "Fashion-MNIST",
+        "H. Xiao, K. Rasul and R. Vollgraf, Zalando SE. MIT licence.",
         ("https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",),
         (
             "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
@@ -91,14 +94,16 @@ class _Images(RealData):
         return range(10) if isinstance(self.classes, str) else self.classes
 
     def _examples(
-        self, title: str, sets: Sequence[tuple[NDArray[Any], NDArray[Any]]], white: int
+        self, title: str, credit: str, sets: Sequence[tuple[NDArray[Any], NDArray[Any]]], white: int
     ) -> Examples:
         train, *test = (_classes.labelled_part(x, labels, self._kept()) for x, labels in sets)
         rows = f"{len(train.x):,} images" + "".join(
             f" to train and {len(t.x):,} to test" for t in test
         )
-        text = f"{title}: {rows}; {train.x.shape[1]} pixels; {_classes.describe(self._kept())}."
-        return Examples(train, test[0] if test else None, (Note(text),), True, white)
+        pixels, classes = f"{train.x.shape[1]} pixels", _classes.describe(self._kept())
+        note = Note(f"{title}: {rows}; {pixels}; {classes}.")
+        about = {"source": title, "features": pixels, "target": classes, "credit": credit}
+        return Examples(train, test[0] if test else None, (note,), True, white, about=about)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +119,8 @@ class Digits(_Images):
         from sklearn.datasets import load_digits
 
         x, labels = load_digits(return_X_y=True)
-        return self._examples("Digits", [(x.astype(np.uint8), labels)], white=16)
+        credit = "E. Alpaydin (1998), UCI Machine Learning Repository, by way of scikit-learn."
+        return self._examples("Digits", credit, [(x.astype(np.uint8), labels)], white=16)
 
 
 @dataclass(frozen=True)
@@ -130,7 +136,8 @@ class _IdxImages(_Images):
     def _read(self, data_dir: Path) -> Examples:
         x, labels, x_test, test_labels = (self._array(data_dir, stem) for stem in _STEMS)
         sets = [(x.reshape(-1, _PIXELS), labels), (x_test.reshape(-1, _PIXELS), test_labels)]
-        return self._examples(_RELEASES[self._folder].title, sets, white=255)
+        release = _RELEASES[self._folder]
+        return self._examples(release.title, release.credit, sets, white=255)
 
     def _array(self, data_dir: Path, stem: str) -> NDArray[np.uint8]:
         release = _RELEASES[self._folder]

@@ -1,9 +1,8 @@
-"""The one place that splits, scales, centres and shuffles real data, and adds noise to it."""
+"""The settings that all real data takes, and the one place that turns its rows into a source."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,16 @@ import xxhash
 from numpy.typing import NDArray
 
 from krbench._base import checks
-from krbench._base.errors import KrbenchError
+from krbench._base.component import added
+from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench._base.random import generator
-from krbench.data._base import Array, Data, Moments, Rows, Source
+from krbench.data import _splits
+from krbench.data._base import Array, Data, Indices, Source
+from krbench.data._blocks import blocks
+from krbench.data._folds import Fold, Rotation
+from krbench.data._splits import Mask, Split
 
-Indices = NDArray[np.intp]
-
-_BLOCK_CELLS = 2**16  # a block of float64 this size stays in cache through several passes
-_ROUNDING = 8 * np.finfo(np.float64).eps
+_DIVISORS = {"standard": "its standard deviation", "range": "its range"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Part:
 
     x: NDArray[Any]  # (rows, d)
     y: Array  # (rows, outputs)
+    groups: Indices | None = None  # a code for each row; training and test rows share the codes
 
 
 @dataclass(frozen=True)
@@ -41,160 +42,141 @@ class Examples:
     labelled: bool = False  # y encodes classes
     full_scale: float = 1.0  # the raw value that stands for 1, such as 255 for pixels
     units: str = ""
+    about: Mapping[str, str] = field(default_factory=dict)  # adds to `Source.about`, or replaces
+    folds: Mask | None = None  # (rows, folds): the test rows of each published fold
+    gram: Array | None = None  # a precomputed kernel matrix. x then numbers its rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RealData(Data):
-    """The settings that all real data takes. A subclass only has to read its rows."""
+    """The settings that all real data takes. A subclass only has to read its rows.
+
+    scale: `none`, or divide each feature by its deviation (`standard`) or its `range`.
+    center: subtract the mean of x and of y.
+    shuffle: order each trial's rows at random.
+    noise: the deviation of normal noise that is added to the labels.
+    split: where the data has no test set, a `fixed` random fifth tests, or five folds `rotate`
+        over the trials, or the `last` fifth tests.
+    components: keep this many principal components of the scaled features.
+    flip: the share of training labels that get another class.
+    """
 
     scale: str = "none"
     center: bool = True
     shuffle: bool = True
     noise: float = 0.0
+    split: str | int = added("fixed")
+    components: int | None = added(None)
+    flip: float = added(0.0)
 
     def __post_init__(self) -> None:
-        self._check("scale", checks.choice, ["none", "standard", "range"])
+        super().__post_init__()
+        self._check("scale", checks.choice, ["none", *_DIVISORS])
         self._check("center", checks.flag)
         self._check("shuffle", checks.flag)
         self._check("noise", checks.number, least=0)
+        self._check("split", self._checked_split)
+        if self.components is not None:
+            self._check("components", checks.integer)
+        self._check("flip", checks.number, least=0)
+        if self.flip > 1:
+            raise bad_value("data.flip", self.flip, "give a share from 0 to 1.")
+
+    def _checked_split(self, key: str, value: object) -> str | int:
+        return checks.choice(key, value, ["fixed", "rotate", "last"])
 
     @abstractmethod
     def _read(self, data_dir: Path) -> Examples: ...
 
     def _open(self, data_dir: Path) -> Source:
-        return Pool(self._read(data_dir), self)
+        examples = _groups_renumbered(self._read(data_dir))
+        train, test = examples.train, examples.test or examples.train
+        splits, notes = self._split(examples)
+        self._check_against(examples, min(len(split.train) for split in splits))
+        folds = [Fold(examples, self, split) for split in splits]
+        source = folds[0] if len(folds) == 1 else Rotation(folds)
+        described = self._about(examples, splits, notes)
+        notes += source.notes + tuple(_splits.repeats(train.x, test.x, splits))
+        digest = _digest(examples)
+        for each in (source, *folds):
+            each.digest, each.notes, each.about = digest, (*examples.notes, *notes), described
+        return source
+
+    def _split(self, examples: Examples) -> tuple[list[Split], list[Note]]:
+        train, test = examples.train, examples.test
+        if examples.folds is not None:
+            return _splits.published(examples.folds, self.split)
+        if test is None:
+            return _splits.held_out(len(train.x), train.groups, self.split)
+        if self.split != "fixed":
+            raise bad_value("data.split", self.split, "this data has a test set of its own.")
+        whole = [Split(np.arange(len(train.x)), np.arange(len(test.x)))]
+        if train.groups is None or test.groups is None:
+            return whole, []
+        return whole, _splits.shared_groups(train.groups, test.groups)
+
+    def _check_against(self, examples: Examples, pool: int) -> None:
+        if self.flip and not examples.labelled:
+            remedy = "it needs class labels, and this target is a quantity. Use data.noise."
+            raise bad_value("data.flip", self.flip, remedy)
+        features = examples.train.x.shape[1] * (examples.gram is None)
+        for most, unit in ((features, "features"), (pool, "training rows")):
+            if (self.components or 0) > most:
+                remedy = f"the data has only {most:,} {unit}. Ask for no more components than that."
+                raise bad_value("data.components", self.components, remedy)
+
+    def _scaling(self) -> str:
+        """How the rows are transformed, as a sentence."""
+        steps = ["centred"] * self.center
+        steps += [f"divided by {_DIVISORS[self.scale]}"] if self.scale in _DIVISORS else []
+        features = " and ".join(steps) or "neither centred nor scaled"
+        target = "centred" if self.center else "not centred"
+        return f"Each feature is {features} (data.scale={self.scale}), and the target is {target}."
+
+    def _about(self, examples: Examples, splits: list[Split], notes: list[Note]) -> dict[str, str]:
+        train, outputs = examples.train, examples.train.y.shape[1]
+        pools = _splits.span([len(split.train) for split in splits])
+        tests = _splits.span([len(split.test) for split in splits])
+        about = {
+            "source": self.name,
+            "rows": f"{pools} to train and {tests} to test",
+            "features": f"{train.x.shape[1]:,}",
+            "target": f"{outputs:,} output{'s' * (outputs > 1)}",
+            "scaling": self._scaling(),
+            "test rows": "The data's own test set." if examples.test else notes[0].text,
+            **examples.about,
+        }
+        if train.groups is not None:
+            about["rows"] += ", kept together by group"
+        if self.components:
+            about["features"] += f", reduced to {self.components:,} principal components"
+        if self.noise:
+            about["target"] += f"; noise of deviation {self.noise:g} is added"
+        if self.flip:
+            about["target"] += f"; {100 * self.flip:g}% of the training labels are flipped"
+        return about
 
 
-class Pool(Source):
-    """Keeps the rows as they were read, and transforms those that are asked for."""
-
-    knows_f = False
-
-    def __init__(self, examples: Examples, data: RealData) -> None:
-        self._train, self._test = examples.train, examples.test or examples.train
-        self._shuffle, self.noise = data.shuffle, data.noise
-        self.d, self.outputs = self._train.x.shape[1], self._train.y.shape[1]
-        self.units, self.digest = examples.units, _digest(examples)
-        self._train_rows, self._test_rows = _split(examples)
-        self.pool, self.test_pool = len(self._train_rows), len(self._test_rows)
-        self.notes = examples.notes
-        if examples.test is None:
-            counts = f"{self.test_pool:,} of {self.pool + self.test_pool:,}"
-            self.notes += (Note(f"A fixed random fifth of the rows tests: {counts}."),)
-
-        mean, spread = _mean_and_spread(self._train.x, self._train_rows, data.scale)
-        constant = spread <= _ROUNDING * np.abs(mean)
-        self._divisor = np.where(constant, examples.full_scale, spread)
-        if data.scale != "none" and constant.any():
-            count = f"{constant.sum():,} of the {self.d:,} features"
-            self.notes += (Note(f"Constant in the training pool, so left unscaled: {count}."),)
-        y_mean, _ = _mean_and_spread(self._train.y, self._train_rows, "none")
-        self._x_offset = mean if data.center else np.zeros(self.d)
-        self._y_offset = y_mean if data.center else np.zeros(self.outputs)
-        self.label_offset = self._y_offset if examples.labelled else None
-
-    def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
-        start = self.fold_start(fold)
-        assert start + n <= len(self._train_rows)
-        rows = self._ordered(self._train_rows, generator(seed, trial, "train"))[start : start + n]
-        return self._rows(self._train, rows, generator(seed, trial, f"train noise {fold}"))
-
-    def test(self, seed: int, trial: int, n: int) -> Rows:
-        assert n <= len(self._test_rows)
-        rows = self._ordered(self._test_rows, generator(seed, trial, "test"))[:n]
-        return self._rows(self._test, rows, generator(seed, trial, "test noise"))
-
-    def reference(self, n: int) -> Array:
-        # Drawn even without shuffling, since the head of a sorted file is not typical of it.
-        rows = generator(0, 0, "reference").permutation(self._train_rows)[:n]
-        return self._inputs(self._train, rows)
-
-    def moments(self) -> Moments:
-        return self._moments
-
-    @cached_property
-    def _moments(self) -> Moments:
-        # Each block adds to a d × d sum, so it needs enough rows to pay for that.
-        blocks = _blocks(self._train_rows, self.d, least=max(2048, 2 * self.d))
-        return moments_of((self._inputs(self._train, rows) for rows in blocks), self.d)
-
-    def _ordered(self, rows: Indices, rng: np.random.Generator) -> Indices:
-        return rng.permutation(rows) if self._shuffle else rows
-
-    def _inputs(self, part: Part, rows: Indices) -> Array:
-        x = np.empty((len(rows), self.d))
-        for block, out in zip(_blocks(rows, self.d), _blocks(x, self.d), strict=True):
-            np.subtract(part.x[block], self._x_offset, out=out)
-            out /= self._divisor
-        return x
-
-    def _rows(self, part: Part, rows: Indices, noise_rng: np.random.Generator) -> Rows:
-        f = part.y[rows] - self._y_offset
-        return add_noise(self._inputs(part, rows), f, self.noise, noise_rng)
-
-
-def add_noise(x: Array, f: Array, noise: float, rng: np.random.Generator) -> Rows:
-    return Rows(x, f + noise * rng.standard_normal(f.shape) if noise else f, f)
-
-
-def moments_of(blocks: Iterable[Array], d: int) -> Moments:
-    """From blocks of rows. Only a block that holds every row may come first with fewer than d."""
-    rest = iter(blocks)
-    first = next(rest)
-    rows = len(first)
-    # XXᵀ has the trace and the norm of XᵀX.
-    total = first @ first.T if rows < d else first.T @ first
-    for block in rest:
-        total += block.T @ block
-        rows += len(block)
-    total /= rows * d
-    return Moments(float(np.trace(total)), float(np.vdot(total, total)))
-
-
-def _blocks(rows: NDArray[Any], d: int, least: int = 1) -> Iterator[NDArray[Any]]:
-    step = max(least, _BLOCK_CELLS // d)
-    return (rows[start : start + step] for start in range(0, len(rows), step))
-
-
-def _split(examples: Examples) -> tuple[Indices, Indices]:
-    count = len(examples.train.x)
-    if examples.test is not None:
-        return np.arange(count), np.arange(len(examples.test.x))
-    if count < 2:
-        raise KrbenchError("The data has one row, and none to test on. Give it a test set.")
-    tests = np.zeros(count, dtype=bool)
-    tests[generator(0, 0, "held out").permutation(count)[: max(1, count // 5)]] = True
-    return np.flatnonzero(~tests), np.flatnonzero(tests)
-
-
-def _mean_and_spread(values: NDArray[Any], rows: Indices, scale: str) -> tuple[Array, Array]:
-    """Of each column, in one pass. The spread is 0 where `scale` is none."""
-    d = values.shape[1]
-    # Sums about a typical value lose no digits to a large mean, and are 0 for a constant.
-    sample = np.sort(values[rows[:: len(rows) // 32 + 1]], axis=0)
-    origin = sample[len(sample) // 2].astype(np.float64)
-    total, squares, low, high = np.zeros((4, d))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for indices in _blocks(rows, d):
-            block = values[indices].astype(np.float64, copy=False)
-            block -= origin
-            total += np.einsum("ij->j", block)
-            if scale == "standard":
-                squares += np.einsum("ij,ij->j", block, block)
-            elif scale == "range":
-                low, high = np.minimum(low, block.min(axis=0)), np.maximum(high, block.max(axis=0))
-        shift = total / len(rows)
-        spread = np.sqrt(squares / len(rows) - shift**2) if scale == "standard" else high - low
-        if not np.isfinite(origin + shift + spread).all():
-            raise KrbenchError("The data's mean or deviation overflows float64. Rescale the data.")
-    return origin + shift, spread
+def _groups_renumbered(examples: Examples) -> Examples:
+    """By first appearance, so that the groups' names change nothing."""
+    train, test = examples.train, examples.test
+    codes = [part.groups for part in (train, test) if part and part.groups is not None]
+    if not codes:
+        return examples
+    _, first, members = np.unique(np.concatenate(codes), return_index=True, return_inverse=True)
+    groups, rest = np.split(np.argsort(np.argsort(first))[members], [len(train.x)])
+    test = replace(test, groups=rest) if test and len(rest) else test
+    return replace(examples, train=replace(train, groups=groups), test=test)
 
 
 def _digest(examples: Examples) -> str:
     state = xxhash.xxh3_128(repr((examples.labelled, examples.full_scale)).encode())
+    arrays: list[NDArray[Any] | None] = [examples.folds, examples.gram]
     for part in filter(None, (examples.train, examples.test)):
-        for values in (part.x, part.y):
+        arrays += [part.x, part.y, None if part.groups is None else part.groups[:, None]]
+    for values in arrays:
+        if values is not None:
             state.update(repr((values.shape, values.dtype.str)).encode())
-            for block in _blocks(values, values.shape[1]):
+            for block in blocks(values, values.shape[1]):
                 state.update(np.ascontiguousarray(block).data)
     return state.hexdigest()

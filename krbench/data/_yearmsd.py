@@ -33,6 +33,10 @@ _NAMES = (
     "year_prediction.csv",
     "yearpredictionmsd.zip",
 )
+_CREDIT = (
+    "T. Bertin-Mahieux (2011), from the Million Song Dataset. UCI Machine Learning Repository, "
+    "doi:10.24432/C50K61. CC BY 4.0."
+)
 _TRAIN_ROWS, _TEST_ROWS = 463_715, 51_630
 _COLUMNS = 91
 _YEARS = (1900, 2100)
@@ -83,7 +87,14 @@ class YearMSD(RealData):
                 warning=True,
             )
         train, test = (Part(part[:, 1:], part[:, :1]) for part in (rows[:cut], rows[cut:]))
-        return Examples(train, test, (note,), units="years²")
+        about = {
+            "source": "YearPredictionMSD" if complete else "An extract of YearPredictionMSD",
+            "features": f"{_COLUMNS - 1} measures of timbre",
+            "target": "the song's year",
+            "test rows": f"{'The' if complete else 'Not the'} official split: {split}.",
+            "credit": _CREDIT,
+        }
+        return Examples(train, test, (note,), units="years²", about=about)
 
 
 def _locate(folder: Path) -> Path:

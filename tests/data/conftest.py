@@ -4,21 +4,27 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from krbench.data import _images, _yearmsd
+from krbench.data import _download, _images, _uci, _yearmsd
 
 
 class Mirror(BaseHTTPRequestHandler):
-    """Serves `server.files` with no Content-Length, as the UCI archive does."""
+    """Serves `server.files` with no Content-Length, as the UCI archive does.
+
+    A number is an HTTP status, and a list holds the answers to one request after another.
+    """
 
     def do_GET(self):
         self.server.requests.append(self.path)
-        content = self.server.files.get(self.path)
+        content = self.server.files.get(self.path, 404)
+        if isinstance(content, list):
+            content = content.pop(0)
         if content == "stall":
             self.server.closing.wait()
             return
-        self.send_response(404 if content is None else 200)
+        status, body = (content, b"") if isinstance(content, int) else (200, content)
+        self.send_response(status)
         self.end_headers()
-        self.wfile.write(content or b"")
+        self.wfile.write(body)
 
     def log_message(self, *args):
         pass
@@ -40,6 +46,8 @@ def mirror(loopback, monkeypatch):
     loopback.files, loopback.requests = {}, []
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(_yearmsd, "_URLS", (f"{loopback.url}/new.zip", f"{loopback.url}/old.zip"))
+    monkeypatch.setattr(_uci, "_ADDRESS", f"{loopback.url}/uci/")
+    monkeypatch.setattr(_download, "_PAUSE_SECONDS", (0, 0, 0))
     for name, release in _images._RELEASES.items():
         local = replace(release, mirrors=(f"{loopback.url}/{name}/",))
         monkeypatch.setitem(_images._RELEASES, name, local)

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from krbench import KrbenchError
+from krbench._base.errors import Unavailable
 from krbench.data import _download
 
 CONTENT = b"rows" * 100_000
@@ -30,12 +30,35 @@ def test_the_first_mirror_with_the_right_bytes_wins(fetch, mirror, tmp_path):
 
 def test_failure_says_why_and_how_to_go_on(fetch, mirror, tmp_path, monkeypatch):
     monkeypatch.setattr(_download, "_TIMEOUT_SECONDS", 1)
-    with pytest.raises(KrbenchError) as caught:
+    mirror.files["/slow"] = [503, 503, "stall"]
+    with pytest.raises(Unavailable) as caught:
         fetch(tmp_path / "file", "absent", "cut", "slow")
     for phrase in ("HTTP 404", "wrong checksum", "Timeout", "data=digits"):
         assert phrase in str(caught.value)
     assert f"Fetch {mirror.url}/absent and save it as {tmp_path / 'file'}" in str(caught.value)
     assert {path.name for path in tmp_path.iterdir()} <= {".download.lock"}
+
+
+@pytest.mark.parametrize("fault", [502, 429, CONTENT[:1000]], ids=["502", "429", "cut"])
+def test_a_fault_that_may_pass_is_tried_again_after_a_pause(
+    fetch, mirror, tmp_path, monkeypatch, fault
+):
+    pauses = []
+    monkeypatch.setattr(_download, "_PAUSE_SECONDS", (0, 1, 2))
+    monkeypatch.setattr(_download, "sleep", pauses.append)
+    mirror.files["/flaky"] = [fault, fault, CONTENT]
+    assert fetch(tmp_path / "file", "absent", "flaky").read_bytes() == CONTENT
+    assert mirror.requests == ["/absent", "/flaky", "/flaky", "/flaky"]
+    assert pauses == [0, 1, 2]
+
+
+@pytest.mark.parametrize("bundle", [None, "absent.pem"])
+def test_a_certificate_error_is_not_blamed_on_the_folder(mirror, tmp_path, monkeypatch, bundle):
+    if bundle:
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / bundle))
+    with pytest.raises(Unavailable, match="certificate") as caught:
+        _download.download(tmp_path / "file", [mirror.url.replace("http", "https")], "")
+    assert "cannot be written" not in str(caught.value)
 
 
 def test_parallel_jobs_download_once(fetch, mirror, tmp_path):
@@ -55,6 +78,6 @@ def test_a_users_file_is_never_replaced(fetch, mirror, tmp_path, monkeypatch):
 
 def test_a_folder_that_cannot_be_written(fetch, mirror, tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(KrbenchError, match="cannot be written"):
+    with pytest.raises(Unavailable, match="cannot be written"):
         fetch(tmp_path / "file" / "set" / "target", "good")
     assert not mirror.requests

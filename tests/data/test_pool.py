@@ -4,6 +4,7 @@ from data.opening import RAW, all_testing, all_training, opened, refused, said
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
 
 from krbench.data import Arrays
 
@@ -115,3 +116,114 @@ def test_rows_handed_out_are_copies():
     x[:], y[:] = 0, 0
     assert_array_equal(rows.x, X)
     assert_array_equal(rows.f[:, 0], Y)
+
+
+def totals(rows, whole):
+    shares = np.random.default_rng(2).dirichlet(np.ones(12), rows).astype(np.float32)
+    return (shares * np.float32(whole)).cumsum(axis=1)[:, -1]
+
+
+@pytest.mark.parametrize("saved", [np.float64, lambda column: column.astype(str).astype(float)])
+@pytest.mark.parametrize("scale", ["standard", "range"])
+@pytest.mark.parametrize("whole", [1, 100])
+def test_float32_rounding_is_not_scaled_up_into_a_feature(saved, scale, whole):
+    column = saved(totals(40, whole))
+    assert np.ptp(column) > 0
+    ours, exact = (
+        opened(Arrays(np.column_stack([X, last]), Y, scale=scale, center=whole == 1))
+        for last in (column, np.full(40, whole))
+    )
+    for rows in (all_training, all_testing):
+        assert_array_equal(rows(ours).x, rows(exact).x)
+    assert (ours.rounded, exact.rounded) == (True, False)
+    assert "Feature 3 (counting from 0)" in said(ours)
+
+
+@pytest.mark.parametrize(
+    "column", [1e7 + np.arange(40) % 3, 1 + 1e-8 * Y, 1e-8 * totals(40, 1) - 1e-8]
+)
+def test_a_narrow_feature_that_is_not_rounding_is_scaled(column):
+    assert all_training(opened(Arrays(column, Y))).x.std() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("shape", [(5000, 6), (12, 30)])
+@pytest.mark.parametrize(("scale", "center"), [("standard", True), ("none", False)])
+def test_components_are_scikit_learns(shape, scale, center):
+    rng, d = np.random.default_rng(3), shape[1]
+    x, x_test = np.split(rng.normal(4, 1, (shape[0] + 9, d)) @ rng.normal(size=(d, d)), [-9])
+    data = Arrays(
+        x, x[:, 0], x_test, Y[:9], scale=scale, center=center, shuffle=False, components=4
+    )
+    source, divisor = opened(data), x.std(axis=0) if scale == "standard" else 1
+    pca = PCA(4, svd_solver="full").fit(x / divisor)
+    assert source.d == 4
+    assert_allclose(all_training(source).x, pca.transform(x / divisor), atol=1e-10)
+    assert_allclose(source.transform(x_test), pca.transform(x_test / divisor), atol=1e-10)
+    assert_array_equal(source.train(0, 0, 3).x, all_training(source).x[:3])
+
+
+def test_too_many_components():
+    refused(Arrays(X, Y, components=4), "data.components=4", "only 3 features")
+    refused(Arrays(X.T, Y[:3], components=3), "data.components=3", "only 2 training rows")
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_flipped_labels_go_evenly_to_the_other_classes_in_training_alone(classes):
+    def labels(rows):
+        y = rows.y + source.label_offset
+        return y.argmax(axis=1) if classes > 2 else y[:, 0] > 0
+
+    truth = np.arange(10_000) % classes
+    source = opened(Arrays(truth, truth, classes="all", flip=0.3, scale="none"))
+    mean, train, test = (
+        -source.transform(np.zeros((1, 1))),
+        all_training(source),
+        all_testing(source),
+    )
+    assert_array_equal(labels(test), np.rint(test.x + mean)[:, 0])
+    steps = (labels(train) - np.rint(train.x + mean)[:, 0].astype(int)) % classes
+    assert np.count_nonzero(steps) == 2400
+    assert_allclose(np.bincount(steps)[1:], 2400 / (classes - 1), atol=5 * np.sqrt(2400) / 2)
+    assert_array_equal(source.train(0, 0, 50).y, train.y[:50])
+
+
+def test_only_class_labels_can_be_flipped():
+    refused(Arrays(X, Y, flip=0.1), "data.flip=0.1", "class labels")
+
+
+@pytest.mark.parametrize("split", ["fixed", "rotate"])
+def test_rows_in_the_datas_own_units(split):
+    source = opened(Arrays(X, Y, split=split))
+    own, (x, y) = source.for_trial(3), source.raw_test(1, 3, 5)
+    assert {(*row, *label) for row, label in zip(x, y, strict=True)} < set(
+        zip(*X.T, Y, strict=True)
+    )
+    assert_array_equal(own.transform(x), source.test(1, 3, 5).x)
+    assert_array_equal(y - own.y_offset, source.test(1, 3, 5).y)
+    for uncentred in (source.uncentred(), source.uncentred().for_trial(3), own.uncentred()):
+        assert np.isin(uncentred.train(1, 3, 20).y, Y).all()
+        assert_array_equal(uncentred.train(1, 3, 20).x, source.train(1, 3, 20).x)
+
+
+def test_the_features_rank_is_given_only_where_the_rows_show_it():
+    dependent = np.column_stack([X, X[:, 0] - X[:, 1], np.ones(40)])
+    assert opened(Arrays(dependent, Y)).feature_rank(10) == 3
+    assert opened(Arrays(X, Y)).feature_rank(2) == 3
+    assert opened(Arrays(X.T, Y[:3], X.T, Y[:3])).feature_rank(3) == 40
+
+
+def test_a_label_is_in_no_id_and_new_settings_only_when_set():
+    plain = Arrays(X, Y)._identity()
+    assert set(plain) == {"data.scale", "data.center", "data.shuffle", "data.noise"}
+    assert Arrays(X, Y, label="mine", flip=0, split="fixed")._identity() == plain
+    assert Arrays(X, Y, label=2024)._settings()["data.label"] == "2024"
+    for changed in ({"split": "last"}, {"components": 2}, {"flip": 0.1}):
+        assert Arrays(X, Y, **changed)._identity() != plain
+
+
+def test_the_description_for_the_report():
+    about = opened(Arrays(X, Y, split="last", components=2, scale="range")).about
+    assert about["rows"] == "32 to train and 8 to test"
+    assert "2 principal components" in about["features"]
+    assert "centred and divided by its range" in about["scaling"]
+    assert "last fifth" in about["test rows"]

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from krbench import KrbenchError
 from krbench.data import Synthetic
 
-DESIGNS = ["gaussian", "rademacher", "student", "orthogonal"]
+DESIGNS = ["gaussian", "rademacher", "student", "sphere", "orthogonal"]
 TARGETS = ["linear", "sin_sqnorm", "sin_norm", "source"]
 I = np.arange(1.0, 7)  # noqa: E741
 

@@ -1,0 +1,179 @@
+"""Handing out real rows: scaled, centred and shuffled, with noise or flipped labels."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from krbench._base.random import generator
+from krbench.data._base import Array, Indices, Moments, Rows, Source
+from krbench.data._blocks import Workspace, blocks, moment_rows, moments_of
+from krbench.data._scaling import Scaling, mean_and_spread
+from krbench.data._splits import Split
+
+if TYPE_CHECKING:
+    from krbench.data._pool import Examples, RealData
+
+_RANK_ROWS = 3000
+_WIDE = 1000  # with more features than this, the rank is sought in no more rows than this
+
+
+class Fold(Source):
+    """One split of the rows. It keeps them as they were read, and transforms those asked for."""
+
+    knows_f = False
+
+    def __init__(self, examples: "Examples", data: "RealData", split: Split) -> None:
+        self._train, self._test = examples.train, examples.test or examples.train
+        self._split, self._workspace = split, Workspace()
+        self.shuffled, self.noise, self.flip = data.shuffle, data.noise, data.flip
+        self.pool, self.test_pool = len(split.train), len(split.test)
+        self.gram, self.units = examples.gram, examples.units
+        self.d = (data.components or self._train.x.shape[1]) * self.has_features
+        self.outputs, self.grouped = self._train.y.shape[1], self._train.groups is not None
+        numbered = {} if split.fold is None else {"test_fold": split.fold}
+        self.columns = {"pool_rows": self.pool, **numbered}
+
+        how = (data.scale, data.center) if self.has_features else ("none", False)
+        self._scaling = Scaling(self._train.x, split.train, *how, examples.full_scale)
+        if data.components:
+            self._scaling.keep_components(self._train.x, split.train, self.d, self._workspace)
+        self.notes, self.rounded = tuple(self._scaling.notes()), bool(self._scaling.rounded)
+        y_mean, _ = mean_and_spread(self._train.y, split.train, "none")
+        self.y_offset = y_mean if data.center else np.zeros(self.outputs)
+        self.label_offset = self.y_offset if examples.labelled else None
+        self._ranks: dict[int, int] = {}
+
+    def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
+        order, start = self._order(generator(seed, trial, "train")), self.fold_start(fold)
+        groups = None
+        if self._train.groups is not None:
+            opens = np.diff(self._train.groups[order], prepend=-1) != 0
+            start += int(np.append(opens[start:], True).argmax())
+            groups = np.cumsum(opens[start : start + n]) - 1
+        assert start + n <= len(order)
+        rows = order[start : start + n]
+        labels = self._train.y[rows]
+        if self.flip:
+            steps = self._flips(generator(seed, trial, "flip"))
+            labels = _moved(labels, steps[start : start + n])
+        f = labels - self.y_offset
+        y = noisy(f, self.noise, generator(seed, trial, f"train noise {fold}"))
+        return Rows(self._scaling(self._train.x, rows), y, f, groups)
+
+    def test(self, seed: int, trial: int, n: int) -> Rows:
+        rows = self._test_rows(seed, trial, n)
+        f = self._test.y[rows] - self.y_offset
+        y = noisy(f, self.noise, generator(seed, trial, "test noise"))
+        return Rows(self._scaling(self._test.x, rows), y, f)
+
+    def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
+        x = self._test.x[self._test_rows(seed, trial, n)].astype(np.float64, copy=False)
+        return x, self.uncentred().test(seed, trial, n).y
+
+    def transform(self, raw_x: Array) -> Array:
+        return self._scaling(raw_x, np.arange(len(raw_x)))
+
+    def uncentred(self) -> "Fold":
+        twin = copy.copy(self)
+        twin.y_offset = np.zeros(self.outputs)
+        twin.label_offset = None if self.label_offset is None else twin.y_offset
+        return twin
+
+    def reference(self, n: int) -> Array:
+        # Drawn even without shuffling, since the head of a sorted file is not typical of it.
+        rows = generator(0, 0, "reference").permutation(self._split.train)[:n]
+        return self._scaling(self._train.x, rows)
+
+    def moments(self) -> Moments:
+        return self._moments
+
+    @cached_property
+    def _moments(self) -> Moments:
+        pool = self._split.train
+        parts = blocks(pool, self.d, moment_rows(len(pool), self.d, self._workspace))
+        return moments_of((self._scaling(self._train.x, rows) for rows in parts), self.d)
+
+    def feature_rank(self, n: int) -> int:
+        rows = min(len(self._split.train), _RANK_ROWS if self.d <= _WIDE else min(n, _WIDE))
+        if rows not in self._ranks:
+            self._workspace.claim("The features' rank", 16 * rows * self.d, "Use fewer features.")
+            self._ranks[rows] = int(np.linalg.matrix_rank(self.reference(rows)))
+        # Centring takes one from the rank of so few rows, whatever the features are.
+        return min(self.d, self._ranks[rows]) if self._ranks[rows] < rows - 1 else self.d
+
+    def work_bytes(self, n: int) -> float:
+        ordering = 8 * len(self._split.train) * (1 + 5 * self.grouped + 3 * bool(self.flip))
+        return max(self._workspace.peak, ordering)
+
+    def _order(self, rng: np.random.Generator) -> Indices:
+        """The training rows, with each group's side by side."""
+        rows = rng.permutation(self._split.train) if self.shuffled else self._split.train
+        if (groups := self._train.groups) is None:
+            return rows
+        places = rng.permutation(groups.max() + 1)[groups] if self.shuffled else groups
+        return rows[np.argsort(places[rows], kind="stable")]
+
+    def _latest(self, start: int) -> int:
+        """A training set starts with a whole group, so its start moves to the next one."""
+        if not start or not self.grouped:
+            return start
+        step = np.gcd.reduce(self._group_sizes)  # every group starts at a multiple of it
+        return int((start - 1) // step * step + self._group_sizes.max())
+
+    @cached_property
+    def _group_sizes(self) -> Indices:
+        assert self._train.groups is not None
+        return np.unique(np.bincount(self._train.groups[self._split.train]))
+
+    def _test_rows(self, seed: int, trial: int, n: int) -> Indices:
+        rows = self._split.test
+        return (generator(seed, trial, "test").permutation(rows) if self.shuffled else rows)[:n]
+
+    def _flips(self, rng: np.random.Generator) -> Indices:
+        """For each place in a trial's ordering, how many classes further on its label moves."""
+        pool = len(self._split.train)
+        flipped = rng.permutation(pool) < round(self.flip * pool)
+        return flipped * rng.integers(1, max(2, self.outputs), pool)
+
+
+class Rotation(Fold):
+    """Trial t gets fold t mod k. Whatever is asked without a trial is the first fold's."""
+
+    def __init__(self, folds: Sequence[Fold]) -> None:
+        vars(self).update(vars(folds[0]))
+        self._folds = folds
+        self.pool = min(len(fold._split.train) for fold in folds)
+        self.test_pool = max(len(fold._split.test) for fold in folds)
+
+    def for_trial(self, trial: int) -> Fold:
+        return self._folds[trial % len(self._folds)]
+
+    def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
+        return self.for_trial(trial).train(seed, trial, n, fold)
+
+    def test(self, seed: int, trial: int, n: int) -> Rows:
+        return self.for_trial(trial).test(seed, trial, n)
+
+    def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
+        return self.for_trial(trial).raw_test(seed, trial, n)
+
+    def uncentred(self) -> "Rotation":
+        return Rotation([fold.uncentred() for fold in self._folds])
+
+    def disjoint_folds(self, n: int, most: int) -> int:
+        return min(fold.disjoint_folds(n, most) for fold in self._folds)
+
+
+def noisy(f: Array, noise: float, rng: np.random.Generator) -> Array:
+    return f + noise * rng.standard_normal(f.shape) if noise else f
+
+
+def _moved(labels: Array, steps: Indices) -> Array:
+    """One-hot or ±1 labels, each moved on by its number of classes."""
+    classes = labels.shape[1]
+    if classes == 1:
+        return np.where(steps[:, None], -labels, labels)
+    return np.take_along_axis(labels, (np.arange(classes) - steps[:, None]) % classes, axis=1)
