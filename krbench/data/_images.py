@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from krbench._base.errors import bad_value
+from krbench._base.files import as_path
 from krbench._base.notes import Note
 from krbench.data import _classes, _keys
 from krbench.data._download import download
@@ -148,7 +149,7 @@ class _IdxImages(_Images):
         return np.frombuffer(content, np.uint8, offset=16 if "images" in stem else 8)
 
     def _locate(self, data_dir: Path, stem: str) -> Path:
-        folder = data_dir / self._folder if self.path is None else Path(self.path).expanduser()
+        folder = data_dir / self._folder if self.path is None else as_path("data.path", self.path)
         spellings = (stem, stem.replace("-idx", ".idx"))
         names = [f"{spelling}-ubyte{suffix}" for suffix in (".gz", "") for spelling in spellings]
         with reading(str(folder)):

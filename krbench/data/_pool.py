@@ -18,6 +18,7 @@ from krbench.data import _splits
 from krbench.data._base import Array, Data, Indices, Source
 from krbench.data._blocks import blocks
 from krbench.data._folds import Fold, Rotation
+from krbench.data._limits import MAX_COLUMNS
 from krbench.data._splits import Mask, Split
 
 _DIVISORS = {"standard": "its standard deviation", "range": "its range"}
@@ -77,10 +78,8 @@ class RealData(Data):
         self._check("noise", checks.number, least=0)
         self._check("split", self._checked_split)
         if self.components is not None:
-            self._check("components", checks.integer)
-        self._check("flip", checks.number, least=0)
-        if self.flip > 1:
-            raise bad_value("data.flip", self.flip, "give a share from 0 to 1.")
+            self._check("components", checks.integer, most=MAX_COLUMNS)
+        self._check("flip", checks.number, least=0, most=1)
 
     def _checked_split(self, key: str, value: object) -> str | int:
         return checks.choice(key, value, ["fixed", "rotate", "last"])

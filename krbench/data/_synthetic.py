@@ -18,6 +18,8 @@ from krbench.data._draws import DECAYS, INDEPENDENT_DESIGNS, Draws
 from krbench.data._targets import name_of
 
 _TARGETS = ("linear", "sin_sqnorm", "sin_norm", "source", "harmonics")
+_MOST_FEATURES = 10**7
+_MOST_POOL = 10**7
 _MOST_DEGREE = 20
 _MOST_LISTED = 20  # the table names a longer vector of variances by its digest
 # Each of these settings acts only when another has one of some values.
@@ -66,11 +68,11 @@ class Synthetic(Data):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check("d", checks.integer)
+        self._check("d", checks.integer, most=_MOST_FEATURES)
         self._check("decay", checks.choice, DECAYS)
         self._check("rate", checks.number, above=0)
         self._check("design", checks.choice, [*INDEPENDENT_DESIGNS, "orthogonal"])
-        self._check("pool", checks.integer)
+        self._check("pool", checks.integer, most=_MOST_POOL)
         self._check("standardize_rows", checks.flag)
         if not callable(self.target):
             self._check("target", checks.choice, _TARGETS)
@@ -128,7 +130,8 @@ class Synthetic(Data):
 
     @property
     def _typeable(self) -> bool:
-        return not callable(self.target) and all(map(_is_listed, self._covariances().values()))
+        listed = all(map(_is_listed, self._covariances().values()))
+        return super()._typeable and listed and not callable(self.target)
 
     def _settings(self) -> dict[str, Any]:
         settings = super()._settings() | {"data.energies": self.energies}

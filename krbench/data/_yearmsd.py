@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from krbench._base.files import as_path
 from krbench._base.notes import Note, say
 from krbench.data import _keys
 from krbench.data._base import Array
@@ -68,7 +69,7 @@ class YearMSD(RealData):
 
     def _read(self, data_dir: Path) -> Examples:
         folder = data_dir / "yearmsd"
-        file = _locate(folder) if self.path is None else Path(self.path).expanduser()
+        file = _locate(folder) if self.path is None else as_path("data.path", self.path)
         origin = str(file) if self.path is None else f"data.path={self.path}"
         remedy = f"Replace it with {_URLS[0]}, or read another table with data=file."
         with reading(origin, remedy):

@@ -121,6 +121,8 @@ def test_a_setting_with_no_effect_is_reported_and_leaves_the_id_alone():
     ("settings", "message"),
     [
         ({"d": 0}, "data.d=0"),
+        ({"d": 10**9}, "limit is 10,000,000"),
+        ({"pool": 10**9}, "limit is 10,000,000"),
         ({"decay": "harmonik"}, "Did you mean harmonic"),
         ({"noise": -1}, "data.noise=-1"),
         ({"dimension": 3}, "data.dimension=3"),
