@@ -1,4 +1,4 @@
 # The Matérn kernel
 name: matern
-lengthscale: auto # a number, median, or auto = √(d/2)
+lengthscale: auto # a number, a list with one for each feature, median, or auto = √(d/2)
 nu: 1.5 # or 2.5

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from torch import Tensor
@@ -12,6 +12,7 @@ from krbench._base.component import Component
 from krbench._base.notes import Note
 from krbench._base.random import generator
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape
+from krbench.data._base import Source
 from krbench.kernels._bound import BoundKernel
 
 
@@ -24,9 +25,13 @@ class Context:
     trial: int
     fold: int = 0
 
+    @property
+    def source(self) -> Source:
+        return self.kernel.source
+
     def inputs(self, n: int) -> Tensor:
         """The first n training inputs, or the whole pool if it is smaller."""
-        source = self.kernel.source
+        source = self.source
         rows = source.train(self.seed, self.trial, min(n, source.pool or n), self.fold)
         return self.kernel.tensor(rows.x)
 
@@ -43,6 +48,10 @@ class Estimator(Component, ABC):
     _off_axis: ClassVar[float | None] = None
     # What extras may ask of it. An extra that needs anything else is left empty.
     _gives: ClassVar[frozenset[str]] = frozenset()
+    # Without it, the `kernel` column is "none" and the kernel is in no id.
+    _uses_kernel: ClassVar[bool] = True
+    # Whether it reads the inputs themselves, which a precomputed kernel does not have.
+    _needs_features: ClassVar[bool] = False
 
     @abstractmethod
     def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
@@ -57,6 +66,10 @@ class Estimator(Component, ABC):
     def _resolve(self, kernel: BoundKernel) -> Self:
         """Replace `auto` with its value, and refuse a kernel that does not suit."""
         return self
+
+    def _kernel_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """The kernel's settings, less those that the estimator chooses itself."""
+        return settings
 
     def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
         """Columns that hold for a whole trial, and what the user should know of them."""

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -26,12 +26,12 @@ class _FourierFeatures(Features):
     @cached_property
     def _waves(self) -> tuple[Tensor, Tensor]:
         """Three streams, so that fewer features are a prefix of more."""
-        kernel, draws = self._context.kernel, self._context.generator
-        scales = kernel.spec._frequency_scales(draws("fourier scales"), self.count)
+        kernel, draws, d = self._context.kernel, self._context.generator, self._context.source.d
+        scales = kernel.spec._frequency_scales(draws("fourier scales"), self.count, d)
         assert scales is not None
-        directions = draws("fourier directions").standard_normal((self.count, kernel.source.d))
+        directions = draws("fourier directions").standard_normal((self.count, d))
         phases = draws("fourier phases").uniform(0, 2 * math.pi, self.count)
-        return kernel.tensor(scales[:, None] * directions), kernel.tensor(phases)
+        return kernel.tensor(scales * directions), kernel.tensor(phases)
 
     def __call__(self, x: Tensor) -> Tensor:
         frequencies, phases = self._waves
@@ -46,6 +46,7 @@ class RandomFeatures(LinearSmoother):
     """
 
     name = "rff"
+    _needs_features: ClassVar[bool] = True
     features: int = 500
 
     def __post_init__(self) -> None:
@@ -53,7 +54,7 @@ class RandomFeatures(LinearSmoother):
 
     def _resolve(self, kernel: BoundKernel) -> Self:
         spec = kernel.spec
-        if not spec._built_in or spec._frequency_scales(generator(0, 0, "probe"), 1) is None:
+        if not spec._built_in or spec._frequency_scales(generator(0, 0, "probe"), 1, 1) is None:
             remedy = (
                 "estimator=rff knows no Fourier features for it. Use kernel=rbf, laplace, matern "
                 "or rq, or estimator=nystrom, which takes any kernel."

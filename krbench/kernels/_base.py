@@ -21,8 +21,6 @@ class Kernel(Component, ABC):
     """The settings of a kernel, which a GPyTorch module evaluates."""
 
     _prefix: ClassVar[str] = "kernel."
-    # "radial" is h(‖x − x′‖²/d) and "inner" is h(⟨x, x′⟩/d). Others have no linearization.
-    _form: ClassVar[Form | None] = None
 
     @abstractmethod
     def _module(self, d: int) -> gpytorch.kernels.Kernel:
@@ -46,9 +44,29 @@ class Kernel(Component, ABC):
 
         return profile
 
-    def _frequency_scales(self, rng: np.random.Generator, count: int) -> Array | None:
-        """Draws of s such that k(x, x′) = E cos⟨s·g, x − x′⟩ for a standard normal g."""
+    def _with_slopes(self, squares: Tensor, d: int) -> tuple[Tensor, Tensor]:
+        """A radial kernel's values at these r², and their derivatives in r². Any ℓ is 1."""
+        with torch.inference_mode(False), torch.enable_grad():
+            leaf = squares.clone().requires_grad_()
+            values = self._profile(d, "radial")(leaf / d)
+            return values.detach(), torch.autograd.grad(values.sum(), leaf)[0]
+
+    def _frequency_scales(self, rng: np.random.Generator, count: int, d: int) -> Array | None:
+        """Draws of s such that k(x, x′) = E cos⟨s ⊙ g, x − x′⟩ for a standard normal g.
+
+        Each is a row of d numbers, or of one that stands for them all.
+        """
         return None
+
+    @property
+    def _form(self) -> Form | None:
+        """Radial is h(‖x − x′‖²/d), and inner is h(⟨x, x′⟩/d). Others have no linearization."""
+        return None
+
+    @property
+    def _described(self) -> str:
+        """Its name, with any setting that takes its form away."""
+        return self.name
 
     @property
     def _semidefinite(self) -> bool:

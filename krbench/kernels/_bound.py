@@ -1,22 +1,26 @@
 """A kernel made ready for one data set and one device."""
 
-from contextlib import suppress
+import copy
+from contextlib import nullcontext, suppress
+from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
-import gpytorch
 import numpy as np
 import torch
 from torch import Tensor
 
 from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.fingerprint import fingerprint
 from krbench._base.notes import Note
 from krbench._solvers.rank import cutoff
 from krbench.data._base import Source
 from krbench.kernels._base import Form, Kernel
 from krbench.kernels._distances import squared_distances, with_exact_distances
-from krbench.kernels._fingerprint import fingerprint
+from krbench.kernels._isolation import eager, seeded
 from krbench.kernels._linearization import Linearization, differences_agree, linearize
+from krbench.kernels._precomputed import Precomputed
+from krbench.kernels._stationary import MEDIAN_ROWS
 
 _PROBE_ROWS = 256
 # Some of GPyTorch's kernels hold d numbers for each entry. This many are made at once.
@@ -28,12 +32,32 @@ class BoundKernel:
     """Calling it with two sets of rows gives their kernel matrix."""
 
     def __init__(self, kernel: Kernel, source: Source, device: torch.device) -> None:
-        self.spec = kernel._resolve(source)
+        self.given, self.spec = kernel, kernel._resolve(source)
         self.source, self.device = source, device
         self.semidefinite = self.spec._built_in and self.spec._semidefinite
         with torch.device("cpu"):  # whatever default the user has set
             module = self.spec._module(source.d).requires_grad_(False)
         self._module = with_exact_distances(module).to(device)
+
+    def on(self, source: Source) -> Self:
+        """The same function, for another split of the same data."""
+        if source is self.source:
+            return self
+        other = copy.copy(self)
+        other.source = source
+        for cached in ("_probe", "linearization"):
+            vars(other).pop(cached, None)
+        return other
+
+    def with_lengthscale(self, lengthscale: float) -> "BoundKernel":
+        spec = replace(self.spec, lengthscale=lengthscale)  # type: ignore[call-arg]
+        return BoundKernel(spec, self.source, self.device)
+
+    @property
+    def setup_bytes(self) -> int:
+        """At the peak of finding a median distance and of `check`."""
+        median = MEDIAN_ROWS if getattr(self.given, "lengthscale", None) == "median" else 0
+        return 8 * self.source.d * max(median, 6 * _PROBE_ROWS)
 
     def __call__(self, x1: Tensor, x2: Tensor) -> Tensor:
         values = self._evaluate(x1, x2)
@@ -46,8 +70,10 @@ class BoundKernel:
         return values
 
     def _evaluate(self, x1: Tensor, x2: Tensor) -> Tensor:
-        rows = len(x1) if self.spec._built_in or self.spec._form else _MOST_VALUES // x2.numel()
-        with torch.no_grad(), gpytorch.settings.lazily_evaluate_kernels(False):
+        if self.spec._built_in:  # `forward` needs none of GPyTorch's global settings
+            return self._module.forward(x1, x2)
+        rows = len(x1) if self.spec._form else _MOST_VALUES // x2.numel()
+        with torch.no_grad(), eager():
             parts = [self._module(part, x2).to_dense() for part in x1.split(max(1, rows))]
         return parts[0] if len(parts) == 1 else torch.cat(parts, -2)
 
@@ -61,11 +87,11 @@ class BoundKernel:
 
     def check(self) -> list[Note]:
         """Try the kernel on a few rows, so that a faulty one is caught before the long work."""
+        if isinstance(self.spec, Precomputed):  # the data has checked its whole matrix
+            return []
         x, name = self._probe, self.spec.name
         try:
-            # A kernel that draws its weights on first use must draw the same ones in every run.
-            with torch.random.fork_rng([self.device] if self.device.type == "cuda" else []):
-                torch.manual_seed(0)
+            with nullcontext() if self.spec._built_in else seeded(self.device):
                 gram = self(x, x)
         except _FAULTS as error:
             remedy = f"it fails on rows with {self.source.d} features: {error}"
@@ -96,19 +122,22 @@ class BoundKernel:
         settings = self.spec._settings()
         if self.spec._built_in:
             return settings
-        parts = [type(self.spec), vars(self.spec)]
+        unset = {each.name for each in fields(self.spec) if "added" in each.metadata}
+        unset -= {key.removeprefix("kernel.") for key in settings}
+        state = {name: value for name, value in vars(self.spec).items() if name not in unset}
         plain = {key: _plain(value) for key, value in settings.items()}
-        return plain | {"kernel.fingerprint": fingerprint(parts, self._evaluate, self._probe)}
+        values = self._evaluate(self._probe, self._probe).cpu().numpy()
+        return plain | {"kernel.fingerprint": fingerprint([type(self.spec), state], values)}
 
     @cached_property
     def linearization(self) -> Linearization:
         name = self.spec.name
-        with torch.device("cpu"), torch.inference_mode(False):
+        with torch.device("cpu"), torch.inference_mode(False), eager():
             form = self.spec._form or self._observed_form()
             if form is None:
                 raise KrbenchError(
-                    f"kernel={name} has no linearization: it is neither h(‖x − x′‖²/d) nor "
-                    "h(⟨x, x′⟩/d). Use estimator=krr, without variance_bound."
+                    f"kernel={self.spec._described} has no linearization: it is neither "
+                    "h(‖x − x′‖²/d) nor h(⟨x, x′⟩/d). Use estimator=krr, without variance_bound."
                 )
             profile = self.spec._profile(self.source.d, form)
             try:

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import gpytorch
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -32,6 +33,14 @@ def squared_distances(x1: Tensor, x2: Tensor) -> Tensor:
             rows, columns = suspects[chunk[:, 0]], chunk[:, 1]
             squares[rows, columns] = (x1[rows] - x2[columns]).square_().sum(1)
     return squares
+
+
+def median_distance(x: np.ndarray, norm: int = 2, *, distinct: bool = False) -> float:
+    """Between the rows, or with `distinct` between those that differ. Without a pair it is 0."""
+    distances = torch.pdist(torch.from_numpy(np.require(x, requirements="W")), norm).numpy()
+    distances = distances[distances > 0] if distinct else distances
+    # The last bits differ between processors, and the experiment's id must not.
+    return float(f"{np.median(distances):.12g}") if len(distances) else 0.0
 
 
 def with_exact_distances(module: gpytorch.kernels.Kernel) -> gpytorch.kernels.Kernel:

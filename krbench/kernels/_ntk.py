@@ -45,7 +45,7 @@ class NTK(Kernel):
     depth: int = 1
 
     def __post_init__(self) -> None:
-        self._check("depth", checks.integer)
+        self._check("depth", checks.integer, most=1000)
 
     def _module(self, d: int) -> gpytorch.kernels.Kernel:
         return _TangentModule(self.depth)

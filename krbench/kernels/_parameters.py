@@ -9,6 +9,7 @@ import gpytorch
 import torch
 
 from krbench._base.errors import bad_value, suggest
+from krbench.kernels._isolation import private_copy
 
 KEY = "kernel.module"
 
@@ -80,6 +81,8 @@ def build_module(spec: Mapping[str, Any], key: str = KEY) -> gpytorch.kernels.Ke
 def _built(value: Any, key: str) -> Any:
     if isinstance(value, Mapping):
         return build_module(value, key)
+    if isinstance(value, torch.nn.Module):
+        return private_copy(value, key)
     if isinstance(value, list | tuple):
         return [_built(item, f"{key}.{index}") for index, item in enumerate(value)]
     return value

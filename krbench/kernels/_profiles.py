@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import gpytorch
 import torch
@@ -50,7 +50,9 @@ class Radial(_Profile):
     For parameters, make the subclass a `@dataclass(frozen=True)`. Its fields become columns.
     """
 
-    _form: ClassVar[Form] = "radial"
+    @property
+    def _form(self) -> Form:
+        return "radial"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,9 @@ class InnerProduct(_Profile):
     For parameters, make the subclass a `@dataclass(frozen=True)`. Its fields become columns.
     """
 
-    _form: ClassVar[Form] = "inner"
+    @property
+    def _form(self) -> Form:
+        return "inner"
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Polynomial(InnerProduct):
     offset: float = 1.0
 
     def __post_init__(self) -> None:
-        self._check("degree", checks.integer)
+        self._check("degree", checks.integer, most=1000)
         self._check("offset", checks.number)
 
     def profile(self, t: Tensor) -> Tensor:

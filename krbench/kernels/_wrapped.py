@@ -1,6 +1,5 @@
 """A user's own GPyTorch module as a kernel."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -10,6 +9,7 @@ import gpytorch
 from krbench._base.errors import bad_value
 from krbench.data._base import Source
 from krbench.kernels._base import Kernel
+from krbench.kernels._isolation import private_copy, seeded
 from krbench.kernels._parameters import KEY, build_module, read_parameters, set_parameter
 
 
@@ -37,12 +37,10 @@ class GPyTorch(Kernel):
 
     def _copy(self) -> gpytorch.kernels.Kernel:
         if isinstance(self.module, Mapping):
-            module = build_module(self.module)
+            with seeded():
+                module = build_module(self.module)
         else:
-            # A module that has predicted may cache matrices, which cannot be copied.
-            caches = [vars(part).get("_cached_kernel_mat") for part in self.module.modules()]
-            module = copy.deepcopy(self.module, {id(cache): None for cache in caches})
-            module = module.train().double().cpu()  # leaving eval mode drops those caches
+            module = private_copy(self.module, KEY).double().cpu()
         for name, value in (self.parameters or {}).items():
             set_parameter(module, name, value, "kernel.parameters")
         return module.eval()
