@@ -1,14 +1,20 @@
 name: file
-path: null # required: CSV or other text, Parquet, xlsx, npz, npy, mat or LIBSVM
+path: null # required: CSV or other text, Parquet, xlsx, npz, npy, mat, ARFF or LIBSVM
 test_path: null # null holds out a fixed random fifth
 target: "y" # a column's name or position, or a list of them
 drop: [] # columns to leave out
 missing: refuse # or drop, to leave out rows with missing values
 classes: auto # all takes any target as class labels; a list keeps those labels
+categorical: refuse # or onehot, to encode features that hold words
+group: null # a column whose groups of rows never both train and test
+split: fixed # without test_path: fixed, rotate (five folds) or last
 scale: standard # none, standard or range
 center: true # subtract the training pool's mean from x and y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
+flip: 0.0 # share of training labels that get another class
+components: null # keep this many principal components
+label: null # a name for tables and figures
 # Needed only where a file is ambiguous.
 header: auto # true or false
 skip_rows: auto # lines above the table

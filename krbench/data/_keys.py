@@ -29,6 +29,12 @@ def columns(key: str, value: object) -> tuple[Column, ...]:
     return tuple(str(item) if isinstance(item, str) else int(item) for item in items)  # type: ignore[call-overload]
 
 
+def column(key: str, value: object) -> Column:
+    if isinstance(value, bool) or not isinstance(value, str | Integral):
+        raise bad_value(key, value, "give one column's name or position.")
+    return columns(key, value)[0]
+
+
 def classes(key: str, value: object, words: Iterable[str]) -> str | tuple[Label, ...]:
     """One of `words`, or the labels to keep, sorted so that their order changes nothing."""
     if isinstance(value, str) and value in words:

@@ -39,6 +39,13 @@ def matching(train: Table, test: Table, columns: Sequence[int], origin: str) -> 
     return [positions[ours[column]] for column in columns]
 
 
+def has(test: Table, train: Table, column: int) -> bool:
+    """Whether the test set has this column of the training set's."""
+    if train.names is None or test.names is None:
+        return True
+    return plain(train.names[column]) in map(plain, test.names)
+
+
 def plain(name: str) -> str:
     """A name without its letter case and stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

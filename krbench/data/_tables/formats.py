@@ -12,6 +12,7 @@ from krbench.data._limits import check_bytes, check_shape
 from krbench.data._tables import columns as _columns
 from krbench.data._tables import variables as _variables
 from krbench.data._tables.cells import table_of
+from krbench.data._tables.foreign import HEAD_BYTES, refuse_foreign
 from krbench.data._tables.header import Record
 from krbench.data._tables.layout import Layout
 from krbench.data._tables.numbers import is_number
@@ -27,7 +28,7 @@ def read_tables(paths: Mapping[str, Path], layout: Layout) -> tuple[list[Table],
     tables, origins = [], []
     for (origin, path), parsed in zip(paths.items(), _parsed, strict=False):
         with reading(origin):
-            found = parsed.get(path.expanduser(), parse, layout)
+            found = parsed.get(path, parse, layout)
         tables += found
         origins += [origin, f"{origin} (its test variables)"][: len(found)]
     if len(tables) > 2:
@@ -40,6 +41,8 @@ def read_tables(paths: Mapping[str, Path], layout: Layout) -> tuple[list[Table],
 
 def parse(path: Path, layout: Layout) -> list[Table]:
     """One table, or two if the file holds a test set as well."""
+    with path.open("rb") as stream:
+        refuse_foreign(stream.read(HEAD_BYTES))
     return _READERS.get(path.suffix.lower(), read_text)(path, layout)
 
 

@@ -36,16 +36,17 @@ def find_start(head: Sequence[Record], layout: Layout) -> Start:
         for column, cells in enumerate(zip(*later, strict=True))
         if sum(map(_is_value, cells)) >= max(1, sum(map(_is_word, cells)))
     ]
-    if not numeric or width < 2:
+    if width < 2 or not (numeric or isinstance(layout.header, bool)):
         found = "no rows of numbers" if width > 1 else "only one column"
+        header = ", or data.header if every column holds categories" * (width > 1)
         raise Unreadable(
             f"it has {found}: line {head[-1][0]} reads as [{_shown(rows[-1])}].",
-            "Give a table with features and a target, or set data.delimiter.",
+            f"Give a table with features and a target, or set data.delimiter{header}.",
         )
 
     data = (index for index, cells in enumerate(rows) if _is_data(cells, width, numeric))
     above = next(data, len(rows) - 1)
-    if layout.skip_rows != "auto":
+    if layout.skip_rows != "auto" or not numeric:
         titles, named = 0, above > 0
     else:
         titles, named = _top(head[:above], width)

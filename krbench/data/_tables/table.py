@@ -1,6 +1,7 @@
 """A table as every reader returns it, whatever the format."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Real
@@ -29,6 +30,7 @@ class Table:
     renumbered: bool = False  # a column was left out that others came after
     sparse: bool = False  # a column that it lacks is zero
     remarks: tuple[str, ...] = ()  # how it was read
+    cautions: tuple[str, ...] = ()  # what may be wrong with it
     positions: Sequence[int] | None = None  # of these columns, in the table they were taken from
 
     @property
@@ -41,9 +43,12 @@ class Table:
             return self.names[column]
         return str(column if self.positions is None else self.positions[column])
 
-    def place(self, row: int, column: int) -> str:
+    def row(self, row: int) -> str:
         where = f"{row} (from 0)" if self.lines is None else f"{row + 1} (line {self.lines[row]})"
-        return f"column {self.name(column)}, row {where}"
+        return f"row {where}"
+
+    def place(self, row: int, column: int) -> str:
+        return f"column {self.name(column)}, {self.row(row)}"
 
     def listed(self, columns: Sequence[int], most: int = 8) -> str:
         names = [self.name(column) for column in columns]
@@ -53,6 +58,12 @@ class Table:
         """The table with a remark that these columns were true and false."""
         remarks = [f"took true as 1 and false as 0 in {self.listed(columns)}"] * bool(columns)
         return replace(self, remarks=(*self.remarks, *remarks))
+
+    def rows(self, kept: NDArray[np.bool_]) -> Self:
+        if kept.all():
+            return self
+        words = {column: words[kept] for column, words in self.words.items()}
+        return replace(self, values=self.values[kept], words=words, lines=None)
 
     def take(self, columns: Sequence[int]) -> Self:
         if list(columns) == list(range(self.width)):
@@ -72,20 +83,37 @@ class Table:
 
 
 def from_array(array: NDArray[Any]) -> Table:
-    """A vector is one column, and so is each field of a structured array."""
+    """A vector is one column, an image is one row, and a structured array's fields are named."""
     if array.dtype.names:
-        return from_columns([array[name] for name in array.dtype.names], array.dtype.names)
-    matrix = array[:, None] if array.ndim == 1 else array
+        return side_by_side({name: from_array(array[name]) for name in array.dtype.names})
+    matrix = array.reshape(len(array), math.prod(array.shape[1:]))
+    remarks = (f"flattened each example of shape {array.shape[1:]}",) * (array.ndim > 2)
     if matrix.dtype.kind not in _NUMERIC:
-        return from_columns(list(matrix.T), None)
-    return Table(np.ascontiguousarray(matrix, dtype=np.float64))
+        return replace(from_columns(list(matrix.T), None), remarks=remarks)
+    return Table(np.ascontiguousarray(matrix, dtype=np.float64), remarks=remarks)
+
+
+def side_by_side(parts: Mapping[str, Table]) -> Table:
+    """A part X of several columns gives X[0], X[1], ..., and X stands for them all."""
+    names: list[str] = []
+    words: dict[int, Words] = {}
+    aliases = {}
+    for name, part in parts.items():
+        start = len(names)
+        aliases[name] = list(range(start, start + part.width))
+        words |= {start + column: text for column, text in part.words.items()}
+        indexed = [f"{name}[{column}]" for column in range(part.width)]
+        names += part.names or ([name] if part.width == 1 else indexed)
+    values = np.hstack([part.values for part in parts.values()])
+    remarks = tuple(remark for part in parts.values() for remark in part.remarks)
+    return Table(values, names, words, aliases=aliases, remarks=remarks)
 
 
 def from_frame(frame: Any) -> Table:
     names = [str(name).strip() for name in frame.columns]
     kinds = [dtype.kind for dtype in frame.dtypes]
     if set(kinds) <= set(_NUMERIC):
-        table = Table(np.ascontiguousarray(frame.to_numpy(np.float64, na_value=np.nan)), names)
+        table = Table(np.array(frame.to_numpy(np.float64, na_value=np.nan), order="C"), names)
     else:
         table = from_columns([_series_cells(series) for _, series in frame.items()], names)
     return table.with_booleans([column for column, kind in enumerate(kinds) if kind == "b"])
@@ -112,7 +140,8 @@ def from_columns(columns: Sequence[NDArray[Any]], names: Sequence[str] | None) -
         text = [None if cell is None or _is_number(cell) else str(cell).strip() for cell in cells]
         if any(text):
             words[position] = np.array([cell or None for cell in text], dtype=object)
-    return Table(values, names, words)
+    booleans = [position for position, column in enumerate(columns) if column.dtype.kind == "b"]
+    return Table(values, names, words).with_booleans(booleans)
 
 
 def _is_number(cell: object) -> bool:

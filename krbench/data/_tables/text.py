@@ -12,31 +12,39 @@ from string import ascii_letters
 
 import chardet
 
-from krbench.data._files import decompressed
-from krbench.data._limits import MAX_LINE_BYTES, Unreadable, check_bytes, check_shape
+from krbench.data._files import checked_chunks, decompressed
+from krbench.data._limits import MAX_LINE_BYTES, Unreadable, check_shape
 from krbench.data._tables.cells import table_of
+from krbench.data._tables.foreign import HEAD_BYTES, refuse_foreign
 from krbench.data._tables.header import Record
 from krbench.data._tables.layout import DELIMITERS, Layout
 from krbench.data._tables.table import Table
 from krbench.data._tables.variables import read_libsvm
+from krbench.data._tables.weka import is_arff, read_arff
 
 # A few accents in a header cannot tell one legacy code page from another.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 _SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 50
-_LIBSVM_LINE = re.compile(r"[-+\d.eE]+(\s+(\d+|qid):\S+)*\s*(#.*)?")
-_FORMATS = "Save it as CSV, Parquet, xlsx, npz, npy, mat or LIBSVM, with that suffix."
+# A label, several labels or none, and then the features.
+_LIBSVM_LINE = re.compile(r"([-+\d.eE]+(,\d+)*|\d+:[-+\d.eE]+)(\s+(\d+|qid):\S+)*\s*(#.*)?")
+_FORMATS = "Save it as CSV, Parquet, xlsx, npz, npy, mat, ARFF or LIBSVM, with that suffix."
 
 
 def read_text(path: Path, layout: Layout) -> list[Table]:
+    with decompressed(path) as stream:
+        refuse_foreign(stream.read(HEAD_BYTES))
     lines = _count_lines(path)
     encoding = _encoding(path) if layout.encoding == "auto" else layout.encoding
     try:
+        if is_arff(_lines(path, encoding)):
+            table = read_arff(_lines(path, encoding), lines)
+            return [replace(table, remarks=("read as ARFF", *table.remarks))]
         delimiter = layout.delimiter
         if delimiter == "auto":
             sample = _sample(_lines(path, encoding), layout)
             if any(":" in line for line in sample) and all(map(_LIBSVM_LINE.fullmatch, sample)):
-                return read_libsvm(path)
+                return read_libsvm(_lines(path, encoding))
             delimiter = _delimiter(sample)
         records = _records(_lines(path, encoding), DELIMITERS[delimiter], _skipped(layout))
         table = table_of(records, replace(layout, delimiter=delimiter), lines)
@@ -49,17 +57,14 @@ def read_text(path: Path, layout: Layout) -> list[Table]:
 
 def _count_lines(path: Path) -> int:
     """A pass that holds nothing, so that a file past the limits is refused before it is parsed."""
-    size = feeds = returns = 0
-    with decompressed(path) as stream:
-        while chunk := stream.read(MAX_LINE_BYTES):
-            size += len(chunk)
-            check_bytes(size)
-            if len(chunk) == MAX_LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
-                cause = f"it has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB."
-                raise Unreadable(cause, _FORMATS)
-            feeds += chunk.count(b"\n")
-            returns += 0 if feeds else chunk.count(b"\r")
-            check_shape(feeds or returns, 1)
+    feeds = returns = 0
+    for chunk in checked_chunks(path, MAX_LINE_BYTES):
+        if len(chunk) == MAX_LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
+            cause = f"it has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB."
+            raise Unreadable(cause, _FORMATS)
+        feeds += chunk.count(b"\n")
+        returns += 0 if feeds else chunk.count(b"\r")
+        check_shape(feeds or returns, 1)
     return feeds or returns
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from krbench.data._base import Array
 from krbench.data._limits import Unreadable
 from krbench.data._tables.table import Table
+from krbench.data._tables.totals import with_totals_noted
 
 # A blank name, and what pandas, readr and Arrow write in its place.
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
@@ -22,7 +23,7 @@ def tidy(table: Table) -> Table:
     """Each change adds a remark."""
     if not table.values.size:
         raise Unreadable("it has no rows.", "Check the file.")
-    table = _read_booleans(table)
+    table = with_totals_noted(_read_booleans(table))
     return without_index(table, [c for c in range(table.width) if _is_empty(table, c)])
 
 

@@ -1,9 +1,10 @@
 """Formats that hold arrays rather than columns: NumPy's, MATLAB's and LIBSVM."""
 
+import io
 import math
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -13,16 +14,18 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from krbench.data._base import Array
-from krbench.data._files import check_archive, decompressed
+from krbench.data._files import check_archive
 from krbench.data._limits import Unreadable, check_bytes, check_shape
 from krbench.data._tables.layout import Layout
-from krbench.data._tables.table import Table, Words, from_array
+from krbench.data._tables.table import Table, from_array, side_by_side
 from krbench.data._tables.tidy import without_index
+from krbench.data._tables.totals import with_totals_noted
 
 # An array, or why the variable cannot be read as one.
 Variable = NDArray[Any] | str
 
 _SPLIT_NAME = re.compile(r"(?:train|test)_?([xy])|([xy])_?(?:train|test)", re.IGNORECASE)
+_SEVERAL_LABELS = re.compile(r"\s*[-+\d.]+,|\s*\d+:")  # or none
 _MATLAB_NUMBERS = re.compile(r"double|single|logical|sparse|u?int\d+")
 
 
@@ -32,13 +35,17 @@ def read_npy(path: Path, layout: Layout) -> list[Table]:
 
 
 def read_npz(path: Path, layout: Layout) -> list[Table]:
+    return _tables(npz_variables(path), "read as NumPy arrays")
+
+
+def npz_variables(path: Path) -> dict[str, Variable]:
     check_archive(path)
     variables = {}
     with zipfile.ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as stream:
                 variables[member.removesuffix(".npy")] = _npy_array(stream)
-    return _tables(variables, "read as NumPy arrays")
+    return variables
 
 
 def read_mat(path: Path, layout: Layout) -> list[Table]:
@@ -64,12 +71,18 @@ def read_mat(path: Path, layout: Layout) -> list[Table]:
     return _tables(variables, "read as MATLAB variables")
 
 
-def read_libsvm(path: Path) -> list[Table]:
+def read_libsvm(lines: Iterable[str]) -> list[Table]:
     """The label is y, and the feature with index i is x[i]."""
     from sklearn.datasets import load_svmlight_file
 
-    with decompressed(path) as stream:
-        x, y = load_svmlight_file(stream, zero_based=True)
+    stream = io.BytesIO()  # the library reads ASCII with line feeds, and nothing else
+    for number, line in enumerate(lines, start=1):
+        if _SEVERAL_LABELS.match(line):
+            cause = f"it is multi-label LIBSVM (line {number}), which is not read."
+            raise Unreadable(cause, "Save it as npz, with X and a column of y for each label.")
+        stream.write(line.encode())
+    stream.seek(0)
+    x, y = load_svmlight_file(stream, zero_based=True)
     first = 0 if (x.indices == 0).any() else 1
     check_shape(x.shape[0], x.shape[1] - first)
     values = np.column_stack([y, x[:, first:].toarray()])
@@ -122,8 +135,16 @@ def _tables(variables: Mapping[str, Variable], remark: str) -> list[Table]:
         if _SPLIT_NAME.fullmatch(name) and "test" in name.lower()
     }
     train = {name: variable for name, variable in variables.items() if name not in test}
-    sets = [train, test] if test and any(map(_short_name_is_xy, train)) else [variables]
-    return [without_index(replace(_side_by_side(found), remarks=(remark,))) for found in sets]
+    if not test or not any(map(_short_name_is_xy, train)):
+        return [_table(variables, [], remark)]
+    # An X beside Xtrain and Xtest holds the test rows too, so it must not train.
+    split = [name for name in train if _SPLIT_NAME.fullmatch(name)]
+    whole = [name for name in train if name.lower() in {_short_name(each) for each in split}]
+    table = _table({name: train[name] for name in train if name not in whole}, split, remark)
+    remarks = [f"left out {', '.join(whole)} in favour of {', '.join(split)}"] * bool(whole)
+    aliases: dict[str, list[int]] = {name: [] for name in whole} | table.aliases
+    table = replace(table, aliases=aliases, remarks=(*table.remarks, *remarks))
+    return [table, _table(test, [], remark)]
 
 
 def _short_name(name: str) -> str:
@@ -135,8 +156,8 @@ def _short_name_is_xy(name: str) -> bool:
     return _short_name(name).lower() in ("x", "y")
 
 
-def _side_by_side(variables: Mapping[str, Variable]) -> Table:
-    """A vector is a column, and a matrix X gives the columns X[0], X[1], ..."""
+def _table(variables: Mapping[str, Variable], leading: list[str], remark: str) -> Table:
+    """The variables with as many rows as the largest, or as the largest of `leading`."""
     arrays = {k: v for k, v in variables.items() if not isinstance(v, str) and v.ndim and v.size}
     misfits = {
         name: variable if isinstance(variable, str) else "has no rows"
@@ -146,28 +167,18 @@ def _side_by_side(variables: Mapping[str, Variable]) -> Table:
     if not arrays:
         causes = "".join(f"; {name} {why}" for name, why in misfits.items())
         raise Unreadable(f"it holds no table of numbers{causes}.", "Save numeric arrays.")
-    largest = max(arrays, key=lambda name: arrays[name].size)
+    largest = max(arrays, key=lambda name: (name in leading, arrays[name].size))
     rows = len(arrays[largest])
     for name in [name for name, array in arrays.items() if len(array) != rows]:
         shapes = f"{arrays.pop(name).shape}, and {largest} has {arrays[largest].shape}"
         misfits[name] = f"has shape {shapes}: each needs one row for each example"
     check_shape(rows, sum(array[0].size for array in arrays.values()))
 
-    parts = {
-        name: from_array(array.reshape(rows, -1) if array.ndim > 2 else array)
-        for name, array in arrays.items()
-    }
-    aliases: dict[str, list[int]] = {name: [] for name in misfits}
-    if len(parts) == 1:
-        return replace(parts[largest], aliases=aliases, misfits=misfits)
-    names: list[str] = []
-    words: dict[int, Words] = {}
-    for name, part in parts.items():
-        start, short = len(names), _short_name(name)
-        aliases[name] = list(range(start, start + part.width))
-        aliases.setdefault(short, aliases[name])
-        words |= {start + column: text for column, text in part.words.items()}
-        indexed = [f"{short}[{column}]" for column in range(part.width)]
-        names += part.names or ([short] if part.width == 1 else indexed)
-    values = np.hstack([part.values for part in parts.values()])
-    return Table(values, names, words, aliases=aliases, misfits=misfits)
+    shorts = [_short_name(name) for name in arrays]
+    names = dict(zip(arrays, shorts if len(set(shorts)) == len(shorts) else arrays, strict=True))
+    parts = {names[name]: from_array(array) for name, array in arrays.items()}
+    table = side_by_side(parts) if len(parts) > 1 else parts[names[largest]]
+    aliases = {name: table.aliases[names[name]] for name in arrays if len(parts) > 1}
+    aliases |= table.aliases | {name: [] for name in misfits}
+    table = replace(table, aliases=aliases, misfits=misfits, remarks=(remark, *table.remarks))
+    return without_index(with_totals_noted(table))

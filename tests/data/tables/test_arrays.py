@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 import torch
@@ -38,6 +39,11 @@ def with_cell(array, index, value):
         (torch.tensor(X, requires_grad=True), torch.arange(10)),
         (torch.tensor(X, dtype=torch.bfloat16), Y),
         (scipy.sparse.csr_array(X), np.ma.array(Y)),
+        (X.reshape(10, 3, 1), Y),
+        (torch.tensor(X).reshape(10, 1, 1, 3), Y),
+        (list(X.reshape(10, 1, 3)), Y),
+        (pa.table(FRAME), pa.chunked_array([Y[:4], Y[4:]])),
+        (pa.table(FRAME.set_axis(Y**2)), pa.array(Y)),
     ],
 )
 def test_type_and_shape_change_nothing(x, y):
@@ -54,6 +60,25 @@ def test_changing_any_array_in_place_changes_the_digest(changed):
     before = opened(data).digest
     arrays[changed].flat[-1] += 1e-14
     assert opened(data).digest != before
+
+
+@pytest.mark.parametrize(
+    "wrap", [np.asarray, torch.from_numpy, lambda array: pd.DataFrame(array, copy=False)]
+)
+def test_changes_after_a_run_has_started_do_not_reach_it(wrap):
+    arrays = [X.copy(), Y.copy(), X.copy(), Y.copy()]
+    source = opened(Arrays(*map(wrap, arrays), **RAW))
+    for array in arrays:
+        array *= 4
+    for rows in (all_training(source), all_testing(source)):
+        assert_array_equal(rows.x, X)
+        assert_array_equal(rows.y[:, 0], Y)
+
+
+def test_the_first_note_says_how_the_rows_were_transformed():
+    assert "centred and divided by its standard deviation" in opened(Arrays(X, Y)).notes[0].text
+    assert "neither centred nor scaled" in opened(Arrays(X, Y, **RAW)).notes[0].text
+    assert "flattened each example of shape (3, 1)" in said(opened(Arrays(X[..., None], Y)))
 
 
 def test_settings_hold_no_arrays():
@@ -79,7 +104,11 @@ def test_settings_hold_no_arrays():
         ((X, Y[:9]), ["10 rows", "has 9"]),
         ((X, Y, X[:, :2], Y), ["data.x_test", "2 columns"]),
         ((X, Y, X, X), ["data.y_test", "3 columns"]),
-        ((X.reshape(10, 3, 1), Y), ["shape (10, 3, 1)"]),
+        ((X.reshape(10, 3, 1), Y, X.reshape(10, 1, 3), Y), ["(3, 1)", "(1, 3)"]),
+        (({"a": Y, "b": Y[:4]}, Y), ["data.x", "vectors of one length"]),
+        ((pa.table({"a": [*Y[:9], None]}), Y), ["column a, row 9", "missing"]),
+        ((X, pa.chunked_array([[*"ababababa", None]]).dictionary_encode()), ["row 9", "missing"]),
+        ((X, 3.5), ["data.y", "shape ()"]),
         ((X[:0], Y[:0]), ["shape (0, 3)"]),
         (([[1, 2], [3]], [1, 2]), ["differ in length"]),
         ((FRAME, pd.Series(Y)[::-1]), ["two orders"]),
@@ -95,10 +124,30 @@ def test_half_a_test_set_is_refused():
         Arrays(X, Y, X)
 
 
-def test_test_columns_are_matched_by_name():
-    source = opened(
-        Arrays(FRAME, FRAME[["a", "b"]], FRAME[["c", "a", "b"]], FRAME[["b", "a"]], **RAW)
-    )
+class NamedMatrix:
+    def __init__(self, frame):
+        self.columns, self.cells = list(frame), frame.to_numpy()
+
+    def __array__(self, dtype=None, copy=None):
+        return self.cells
+
+
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "Arrow table": pa.table,
+    "Arrow batch": pa.RecordBatch.from_pandas,
+    "Arrow stream": lambda frame: pa.table(frame).to_reader(),
+    "Polars": lambda frame: pytest.importorskip("polars").DataFrame(frame.to_dict("list")),
+    "dict": lambda frame: frame.to_dict("list"),
+    "records": lambda frame: frame.to_records(index=False),
+    "any other": NamedMatrix,
+}
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_test_columns_are_matched_by_name(kind):
+    frames = FRAME, FRAME[["a", "b"]], FRAME[["c", "a", "b"]], FRAME[["b", "a"]]
+    source = opened(Arrays(*map(FRAMES[kind], frames), **RAW))
     assert_array_equal(all_testing(source).x, X)
     assert_array_equal(all_testing(source).y, X[:, :2])
 

@@ -76,6 +76,32 @@ def test_a_column_that_may_be_an_index_is_kept_with_a_warning(file, name, values
     assert (f"data.drop=[{name}]" in said(source, warning=True)) == warned
 
 
+@pytest.mark.parametrize(
+    ("header", "last", "phrase"),
+    [
+        ("town", "Total,99,1", "column town, row 6 (line 7) holds 'Total'"),
+        ("town", "Grand total:,99,1", "row 6 (line 7)"),
+        ("town", "Average,3.5,4", "row 6 (line 7)"),
+        ("", "Total,99,1", "row 6 (line 7)"),
+        ("town", "Yhteensä,17.5,20", "row 6 (line 7) holds the sums"),
+        ("town", ",17.5,20", "row 6 (line 7) holds the sums"),
+        ("town", "Totnes,17.5,4", None),
+    ],
+)
+def test_a_row_of_totals_is_pointed_out(file, header, last, phrase):
+    rows = "a,1.5,2\nb,2.5,7\nc,3.5,1\nd,4.5,6\ne,5.5,4\n"
+    source = opened(file(f"{header},a,y\n{rows}{last}\n", drop=[header] if header else []))
+    assert phrase in said(source, warning=True) if phrase else "row of totals" not in said(source)
+
+
+def test_the_description_names_the_file_and_its_columns_in_order(file, tmp_path):
+    about = opened(file(HOUSES, target="area")).about
+    assert about["source"] == "train.csv and test.csv"
+    assert "(id, rooms, price)" in about["features"]
+    assert about["target"] == "column area"
+    assert tmp_path.name not in str(about)
+
+
 def test_test_columns_are_matched_by_name(file):
     source = opened(file(HOUSES, "Price;note;rooms;area\n1;new;2;3,5\n", target="price", drop="id"))
     rows = all_testing(source)
@@ -121,6 +147,14 @@ RESOLVED = [
     (",a,b\n0,1.5,2\n", {"target": 1}, "saved index", {"target": -1}, [1.5]),
     ("a\ty\n1.250\t950\n980\t2\n", {}, "data.decimal", {"decimal": "comma"}, [1250]),
     ("a,t,y\n1.5,x,2\n", {}, "data.drop=[t]", {"drop": ["t"]}, [1.5]),
+    ("a,t,y\n1.5,no,2\n2,yes,3\n", {}, "onehot if t", {"categorical": "onehot"}, [1.5, 1, 0]),
+    (
+        "t,y\nno,good\nyes,bad\n",
+        {"categorical": "onehot"},
+        "no rows of numbers",
+        {"header": True},
+        [1, 0],
+    ),
     ("a,y\n\nNA,1\n2.5,2\n3,3\n", {}, "column a, row 1 (line 3)", {"missing": "drop"}, [2.5]),
     ("a,y\n1e999,1\n2.5,2\n", {}, "infinite", {"missing": "drop"}, [2.5]),
     ("a,y\n1.5,c1\n2.5,c2\n", {}, "data.classes=all", {"classes": "all"}, [1.5]),
@@ -167,7 +201,8 @@ def test_a_refusal_names_a_setting_that_resolves_it(file, text, given, phrase, r
         ("a,y\n", {}, "no rows"),
         ("\n\n", {}, "no rows"),
         ("<html>\n<body>Not found</body>\n</html>\n", {}, "data.path="),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", {}, "Save it as CSV"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", {}, "Save it as xlsx"),
+        (bytes(range(256)), {}, "Save it as CSV"),
         (b"a,y\n1.5,\xe9\n", {"encoding": "utf-8"}, "data.encoding"),
     ],
 )
@@ -178,6 +213,12 @@ def test_mistakes(file, text, settings, phrase):
 def test_text_is_placed_rightly_beyond_the_first_batch(file):
     text = 'a,y,t\n1.5,2,"two\nlines"\n' + "1.5,2,x\n" * 30_000 + "oops,2,x\n"
     refused(file(text, drop="t"), "column a, row 30002 (line 30004) holds 'oops'")
+
+
+@pytest.mark.parametrize("mark", ",; ")
+def test_times_of_day_are_not_libsvm(file, mark):
+    text = "12:30,1.5,2\n12:45,2.5,3\n".replace(",", mark)
+    assert first_row(file(text, target=2, drop=0)) == ([1.5], [2])
 
 
 def test_a_year_given_as_a_number_names_its_column(file):
@@ -198,6 +239,8 @@ def test_paths_that_are_no_file(tmp_path):
         {"drop": [True]},
         {"missing": "mean"},
         {"classes": ["a"]},
+        {"categorical": "ordinal"},
+        {"group": ["a", "b"]},
         {"header": "yes"},
         {"skip_rows": -1},
         {"delimiter": "colon"},

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import pickle
+import tarfile
 import zipfile
 
 import numpy as np
@@ -42,6 +43,25 @@ def csv(frame=FRAME, **options):
     return frame.to_csv(**{"index": False, "lineterminator": "\n"} | options)
 
 
+def arff(kinds=("real", "{0,1,2,3}", "numeric", "numeric"), body=BODY):
+    attributes = (
+        f"@ATTRIBUTE\t'{name}'\t{kind}\n" for name, kind in zip(FRAME, kinds, strict=True)
+    )
+    return f"% Houses\n\n@RELATION houses sold\n{''.join(attributes)}\n@DATA\n% rows\n{body}"
+
+
+def sparse_rows():
+    rows = FRAME.astype(object).to_numpy().tolist()
+    cells = (", ".join(f"{j} {v!r}" for j, v in enumerate(row) if v) for row in rows)
+    return "".join(f"{{{row}}}\n" for row in cells)
+
+
+def nested(path):
+    records = np.empty(30, [("x", float, (3, 1)), ("y", float)])
+    records["x"], records["y"] = X[..., None], Y
+    np.save(path, records)
+
+
 def savetxt(**options):
     text = io.StringIO()
     np.savetxt(text, FRAME.to_numpy(), **options)
@@ -75,6 +95,13 @@ WRITERS = {
     "t.mat": lambda path: scipy.io.savemat(path, {"Y": Y, "X": X}, do_compression=True),
     "sparse.mat": lambda path: scipy.io.savemat(path, {"X": scipy.sparse.csc_array(X), "y": Y}),
     "testx.mat": lambda path: scipy.io.savemat(path, {"testx": X, "testy": Y[:, None]}),
+    "nested.npy": nested,
+    "t.arff": lambda path: path.write_bytes(arff().encode()),
+    "t.arff.gz": lambda path: path.write_bytes(gzip.compress(arff().encode("utf-8-sig"))),
+    "sparse.arff": lambda path: path.write_bytes(arff(body=sparse_rows()).encode()),
+    "integers.arff": lambda path: path.write_bytes(arff(["integer [0, 9]"] * 4).encode()),
+    "bom.libsvm": lambda path: path.write_bytes(libsvm(X, Y).encode("utf-8-sig")),
+    "utf-16.libsvm": lambda path: path.write_text(libsvm(X, Y), "utf-16", newline="\r"),
     "t.libsvm": lambda path: path.write_text(libsvm(X, Y)),
     "a9a": lambda path: path.write_text("# from zero\n" + libsvm(X, Y, first=0)),
     "svm.txt.gz": lambda path: path.write_bytes(gzip.compress(libsvm(X, Y).encode())),
@@ -237,6 +264,69 @@ def test_test_variables_are_the_test_set(tmp_path):
     assert opened(File(tmp_path / "t.npz")).digest == expected
     assert opened(File(tmp_path / "t.npz", target="y_train")).digest == expected
     refused(File(tmp_path / "t.npz", test_path=tmp_path / "t.npz"), "both a training and a test")
+
+
+def test_the_whole_set_beside_its_split_never_trains(tmp_path):
+    split = {"Xtrain": X[:20], "ytrain": Y[:20], "Xtest": X[20:], "ytest": Y[20:]}
+    expected = opened(Arrays(*split.values())).digest
+    scipy.io.savemat(tmp_path / "t.mat", {"X": X, "y": Y, **split})
+    source = opened(File(tmp_path / "t.mat"))
+    assert (source.digest, source.pool) == (expected, 20)
+    assert "left out X, y in favour of Xtrain, ytrain" in said(source)
+    np.savez(tmp_path / "t.npz", inputs=X, labels=Y, **split)
+    refused(File(tmp_path / "t.npz"), "data.drop=[inputs, labels]")
+    assert opened(File(tmp_path / "t.npz", drop=["inputs", "labels"])).digest == expected
+
+
+def test_arff_with_text_dates_and_gaps(tmp_path):
+    head = "@relation r\n@attribute a real\n@attribute s string\n@attribute day date 'yyyy-MM-dd'\n"
+    head += "@attribute y {none,rosé}\n@data\n"
+    rows = "1.5,'a, b',2020-01-01,none\n?,c,2020-01-02,none\n2.5, d, 2020-01-03, rosé\n"
+    path = saved(tmp_path, head + rows, "t.arff")
+    settings = {"test_path": path, "drop": ["s", "day"], **RAW}
+    refused(File(path, **settings), "column a, row 1 (from 0) is missing")
+    read = all_training(opened(File(path, missing="drop", **settings)))
+    assert (read.x.tolist(), read.y.tolist()) == ([[1.5], [2.5]], [[-1], [1]])
+    refused(File(saved(tmp_path, head + rows + "3.5,e,2020-01-04,red\n")), "row 4 after @data")
+    refused(File(saved(tmp_path, head.replace("real", "rael") + rows)), "ARFF header", "line 2")
+    refused(File(saved(tmp_path, head)), "no rows")
+
+
+def tarred(path):
+    with tarfile.open(path, "w:gz" if path.suffix == ".tgz" else "w") as archive:
+        archive.add(saved(path.parent, CSV), "t.csv")
+
+
+FOREIGN = {
+    "t.tgz": (tarred, "tar archive"),
+    "t.tar": (tarred, "tar archive"),
+    "t.xls": (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600)), "(.xls)"),
+    "renamed.xlsx": (lambda path: path.write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600)), "(.xls)"),
+    "t.feather": (FRAME.to_feather, "Feather"),
+    "t.pkl.gz": (FRAME.to_pickle, "a pickle"),
+    "t.json": (FRAME.to_json, "JSON"),
+    "t.jsonl": (lambda path: FRAME.to_json(path, orient="records", lines=True), "JSON"),
+    "labels.svm": (lambda path: path.write_text("1,3 1:0.5 2:1\n2 1:4\n"), "multi-label LIBSVM"),
+    "late.svm": (lambda path: path.write_text("2 1:4\n" * 60 + "1,3 1:5\n"), "LIBSVM (line 61)"),
+    "none.svm": (lambda path: path.write_text("2 1:4\n 1:5 2:1\n"), "multi-label LIBSVM"),
+}
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_other_formats_are_refused_by_name(tmp_path, name):
+    write, phrase = FOREIGN[name]
+    write(tmp_path / name)
+    refused(File(tmp_path / name), phrase, "is not read")
+
+
+def test_text_saved_under_an_excel_suffix_is_text(tmp_path):
+    assert opened(File(saved(tmp_path, csv(sep="\t"), "t.xls"))).digest == DIGEST
+
+
+def test_a_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path, CSV, "~t.csv")
+    assert opened(File("./~t.csv")).digest == DIGEST
 
 
 def test_other_variables_are_refused_or_reported(tmp_path):
