@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LogNorm, Normalize, SymLogNorm
-from matplotlib.figure import SubFigure
+from matplotlib.colors import Colormap, LogNorm, Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from krbench._figures import style
 from krbench._figures.curves import Curve, DataSet
 from krbench._figures.labels import common, counted, joined, metric_name, shown_apart
-from krbench._figures.wording import axis_name, decomposition_note, heading
+from krbench._figures.layout import Entries, Row
+from krbench._figures.scales import label_log_axis, scale_for
+from krbench._figures.traces import FLAGS, thresholds
+from krbench._figures.wording import axis_name, decomposition_note, heading, sentences
 from krbench._results.columns import FORECASTS
 
 _PANELS_A_ROW = 3
@@ -26,9 +28,16 @@ _EMPTY = "0.85"
 _MARKS: dict[str, dict[str, Any]] = {
     "lowest in its column": {"marker": "o", "markersize": 3.5, "color": "white", "mec": "black"},
     "extrapolated": {"marker": "x", "markersize": 3, "color": style.COLOURS[3], "mew": 0.7},
+    **{text: mark | {"color": style.COLOURS[1], "mew": 1} for text, mark in FLAGS.values()},
 }
-_LOWEST, _EXTRAPOLATED = _MARKS
+_LOWEST, _EXTRAPOLATED, *_ = _MARKS
 _THRESHOLD: dict[str, Any] = {"color": style.COLOURS[1], "linewidth": 1.1}
+
+
+def _colours() -> Colormap:
+    import seaborn  # noqa: F401 (registers mako; it takes seconds, and only heat maps need it)
+
+    return colormaps.get_cmap(style.rc("image.cmap", "mako")).with_extremes(bad=_EMPTY)
 
 
 def _label_cells(axis: Axis, steps: Sequence[Any], most: int) -> None:
@@ -37,86 +46,71 @@ def _label_cells(axis: Axis, steps: Sequence[Any], most: int) -> None:
     axis.set_ticks(places, [texts[steps[place]] for place in places], parse_math=False)
 
 
-class Row:
-    """Up to three models of a data set. `medians` are all those that share its colour scale."""
+def _marked(curve: Curve, x: str, metric: str, medians: pd.Series) -> dict[str, pd.Index]:
+    choices = medians[medians.groupby(level=x).transform("size") > 1].dropna()
+    past = curve.extrapolated(medians.index) & (metric in FORECASTS.values())
+    flagged = {text: medians.index.isin(curve.flagged(flag)) for flag, (text, _) in FLAGS.items()}
+    return {
+        _LOWEST: pd.Index(choices.groupby(level=x).idxmin()),
+        **{text: medians.index[at] for text, at in {_EXTRAPOLATED: past, **flagged}.items()},
+    }
 
-    def __init__(self, data: DataSet, x: str, metric: str, medians: np.ndarray) -> None:
-        self.data, self.x, self.metric = data, x, metric
-        self.medians = medians[np.isfinite(medians)]
-        self.shared = common([curve.label for curve in data.curves])
-        self.width = max(len(data.curves) * style.PANEL_WIDTH + 0.8, 5.2)
 
-    def _norm(self) -> Normalize:
-        name, options = style.scale_for(self.medians)
-        norm = {"linear": Normalize, "log": LogNorm, "symlog": SymLogNorm}[name](**options)
-        norm.autoscale_None(self.medians)
-        return norm
-
-    def title(self) -> str:
-        return heading(self.data, self.shared)
-
-    def caption(self) -> str:
-        counts = (n for curve in self.data.curves for n in curve.pooled(self.metric)["trials"])
-        pooling = f"Each cell is the median of {counted(counts, 'trial')}."
-        note = decomposition_note(self.data.curves, [self.metric])
-        return style.sentences([pooling, note, *self.data.remarks])
-
-    def _panel_title(self, curve: Curve) -> list[str]:
-        return style.title_lines(joined(curve.label, self.shared), style.PANEL_WIDTH)
-
-    def height(self, width: float) -> float:
-        lines = style.title_lines(self.title(), width) + style.wrapped(self.caption(), width)
-        above = max(len(self._panel_title(curve)) for curve in self.data.curves)
-        return style.PANEL_HEIGHT + (len(lines) + above + 3) * style.LINE_HEIGHT
-
-    def _marked(self, curve: Curve, medians: pd.Series) -> dict[str, pd.Index]:
-        choices = medians[medians.groupby(level=self.x).transform("size") > 1].dropna()
-        past = curve.extrapolated(medians.index) & (self.metric in FORECASTS.values())
-        return {
-            _LOWEST: pd.Index(choices.groupby(level=self.x).idxmin()),
-            _EXTRAPOLATED: medians.index[past],
-        }
-
-    def _draw_panel(self, axes: Axes, curve: Curve, norm: Normalize) -> dict[str, Artist]:
-        """Draw the cells, and return the legend's entries."""
-        medians = curve.pooled(self.metric)["median"]
-        cells = medians.unstack(self.x)
-        steps, ridges = list(cells.columns), list(cells.index)
-        colours = sns.color_palette("mako", as_cmap=True).with_extremes(bad=_EMPTY)
-        edges = (np.arange(len(each) + 1) - 0.5 for each in (steps, ridges))
-        axes.grid(False)
-        axes.pcolormesh(*edges, cells, norm=norm, cmap=colours, edgecolors="face", linewidth=0.1)
-        entries: dict[str, Artist] = {}
-        for text, points in self._marked(curve, medians).items():
-            if len(points):
-                x, y = zip(*((steps.index(at), ridges.index(r)) for at, r in points), strict=True)
-                look: dict[str, Any] = {"linestyle": "none", "mew": 0.5} | _MARKS[text]
-                (entries[text],) = axes.plot(x, y, **look)
-        if self.x == "n" and steps[0] <= (d := curve.rows["d"].iloc[0]) <= steps[-1]:
-            place = np.interp(np.log(d), np.log(steps), range(len(steps)))
+def _draw_panel(
+    axes: Axes, data: DataSet, x: str, metric: str, norm: Normalize
+) -> dict[str, Artist]:
+    """Draw the cells of the data set's one curve, and return the legend's keys."""
+    (curve,) = data.curves
+    medians = curve.pooled(metric)["median"]
+    cells = medians.unstack(x)
+    steps, ridges = list(cells.columns), list(cells.index)
+    edges = (np.arange(len(each) + 1) - 0.5 for each in (steps, ridges))
+    axes.grid(False)
+    axes.pcolormesh(*edges, cells, norm=norm, cmap=_colours(), edgecolors="face", linewidth=0.1)
+    keys: dict[str, Artist] = {}
+    for text, points in _marked(curve, x, metric, medians).items():
+        if len(points):
+            places = zip(*((steps.index(at), ridges.index(r)) for at, r in points), strict=True)
+            look: dict[str, Any] = {"linestyle": "none", "mew": 0.5} | _MARKS[text]
+            (keys[text],) = axes.plot(*places, **look)
+    for name, sizes in thresholds(data, x, steps).items():
+        for place in np.interp(np.log(sizes), np.log(steps), range(len(steps))):
             axes.axvline(place, **_THRESHOLD)
-            entries["n = d"] = Line2D([], [], **_THRESHOLD)
-        if not np.isfinite(cells).all(axis=None):
-            entries["no value"] = Patch(color=_EMPTY)
-        _label_cells(axes.xaxis, steps, 6)
-        _label_cells(axes.yaxis, ridges, 10)
-        axes.set_xlabel(axis_name(self.x), parse_math=False)
-        axes.set_ylabel("ridge")
-        axes.set_title("\n".join(self._panel_title(curve)), parse_math=False)
-        return entries
+        keys[name] = Line2D([], [], **_THRESHOLD)
+    if not np.isfinite(cells).all(axis=None):
+        keys["no value"] = Patch(color=_EMPTY)
+    _label_cells(axes.xaxis, steps, int(np.clip(axes.xaxis.get_tick_space() - 1, 2, 6)))
+    _label_cells(axes.yaxis, ridges, 10)
+    axes.set_xlabel(axis_name(x), parse_math=False)
+    axes.set_ylabel("ridge")
+    return keys
 
-    def draw(self, part: SubFigure, width: float) -> None:
-        panels = list(part.subplots(1, len(self.data.curves), squeeze=False).flat)
-        norm, entries = self._norm(), dict[str, Artist]()
-        for axes, curve in zip(panels, self.data.curves, strict=True):
-            entries |= self._draw_panel(axes, curve, norm)
-        bar = part.colorbar(panels[0].collections[0], ax=panels, pad=0.02)
-        bar.set_label(metric_name(self.metric, self.data.units), parse_math=False)
-        if isinstance(norm, LogNorm):
-            style.label_log_axis(bar.ax.yaxis, self.medians)
-        style.add_title(part, style.title_lines(self.title(), width))
-        keys = [(artist, text) for text, artist in entries.items()]
-        style.add_legend(part, keys, style.wrapped(self.caption(), width), width)
+
+def _row(data: DataSet, x: str, metric: str, medians: np.ndarray) -> Row:
+    """Up to three models of a data set. `medians` are all those that share its colour scale."""
+    shared = common([curve.label for curve in data.curves])
+
+    def paint(panels: list[Axes]) -> Entries:
+        name, options = scale_for(medians)
+        norm = {"linear": Normalize, "log": LogNorm, "symlog": SymLogNorm}[name](**options)
+        norm.autoscale_None(medians)
+        keys: dict[str, Artist] = {}
+        for axes, curve in zip(panels, data.curves, strict=True):
+            keys |= _draw_panel(axes, replace(data, curves=[curve]), x, metric, norm)
+            axes.set_title(joined(curve.label, shared) or axes.get_title(), parse_math=False)
+        bar = panels[0].figure.colorbar(panels[0].collections[-1], ax=panels, pad=0.02)
+        bar.set_label(metric_name(metric, data.units), parse_math=False)
+        if name == "log":
+            label_log_axis(bar.ax.yaxis, medians)
+        return [(artist, text) for text, artist in keys.items()]
+
+    counts = (n for curve in data.curves for n in curve.pooled(metric)["trials"])
+    pooling = f"Each cell is the median of {counted(counts, 'trial')}."
+    caption, count = (
+        sentences([pooling, decomposition_note(data.curves, [metric])]),
+        len(data.curves),
+    )
+    return Row(heading(data, shared), caption, data.remarks, count, count, paint, 3.2 + 0.8 / count)
 
 
 def rows(all_data: Sequence[DataSet], x: str, metrics: Sequence[str]) -> list[Row]:
@@ -128,5 +122,5 @@ def rows(all_data: Sequence[DataSet], x: str, metrics: Sequence[str]) -> list[Ro
                 size = 2 if len(curves) == 4 else _PANELS_A_ROW
                 for start in range(0, len(curves), size):
                     part = replace(data, curves=curves[start : start + size])
-                    result.append(Row(part, x, metric, medians))
+                    result.append(_row(part, x, metric, medians[np.isfinite(medians)]))
     return result

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import PurePath
 from typing import Any, TypeVar
 
-from krbench._results.columns import COMPONENTS, DERIVED, GRID, IMPLIED, column
+from krbench._results.columns import COMPONENTS, DERIVED, GRID, IMPLIED, NAMES, column
 
 Settings = dict[str, Any]  # by column, most telling first; None where one does not apply
 Label = dict[str, str]  # by column, the words that name its value
@@ -14,7 +14,7 @@ _Item = TypeVar("_Item")
 
 def metric_name(metric: str, units: str = "") -> str:
     about = column(metric)
-    return (about.label or metric) + (f" ({units})" if units and about.squared else "")
+    return (about.label or printable(metric)) + (f" ({units})" if units and about.squared else "")
 
 
 def printable(text: str) -> str:
@@ -59,55 +59,77 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[li
 
 def _owner(settings: Settings, key: str) -> object:
     """The component that a setting belongs to: `scale` of one kernel is not that of another."""
-    return settings.get(key.partition(".")[0]) if "." in key else None
+    component = "estimator" if key == "decomposition" else key.partition(".")[0]
+    return None if component == key else settings.get(component)
 
 
 def _short_name(key: str, keys: Sequence[str]) -> str:
     name = key.rpartition(".")[2]
     clashes = sum(other.rpartition(".")[2] == name for other in keys if other != "d") > 1
-    return key if clashes else name
+    return key if clashes or key.partition(".")[0] not in COMPONENTS else name
 
 
-def labels(all_settings: Sequence[Settings], always: Iterable[str]) -> list[Label]:
-    """Name the keys in `always`, those the user varied, and any still needed to tell two apart."""
+def labels(
+    all_settings: Sequence[Settings], always: Iterable[str], elsewhere: Sequence[Settings] = ()
+) -> list[Label]:
+    """Name the keys in `always`, those the user varied, and any still needed to tell two apart.
+
+    A model's setting counts as varied also if it has another value in `elsewhere`.
+    """
     keys, always = list(all_settings[0]), set(always)
     result: list[Label] = [{} for _ in all_settings]
     alike = [list(zip(all_settings, result, strict=True))]  # in every key so far
     for key in keys:
+        of_model = key.startswith(("kernel.", "estimator.")) and key not in DERIVED
+        peers = [*all_settings, *(elsewhere if of_model else ())]
         taken = defaultdict(set)
-        for settings in all_settings:
-            if settings[key] is not None:
+        for settings in peers:
+            if of_model or settings[key] is not None:
                 taken[_owner(settings, key)].add(settings[key])
-        texts = shown_apart(settings[key] for settings in all_settings)
+        texts = shown_apart(settings[key] for settings in peers)
         prefix = "" if key in COMPONENTS else f"{_short_name(key, keys)}="
         splits = [grouped(group, lambda pair: pair[0][key]) for group in alike]  # noqa: B023
         for split in splits:
-            for settings, label in (pair for group in split for pair in group):
+            pairs = [pair for group in split for pair in group]
+            # Where another estimator lacks the setting, its name is enough to tell them apart.
+            having = {each.get("estimator") for each, _ in pairs if each[key] is not None}
+            rivals = (s for s, _ in pairs if key.startswith("data") or s.get("estimator") in having)
+            needed = len({each[key] for each in rivals}) > 1
+            for settings, label in pairs:
                 varied = key not in DERIVED and len(taken[_owner(settings, key)]) > 1
-                if settings[key] is not None and (len(split) > 1 or varied or key in always):
+                if settings[key] is not None and (needed or varied or key in always):
                     label[key] = prefix + texts[settings[key]]
         alike = [group for split in splits for group in split]
     return result
 
 
-def curve_labels(all_settings: Sequence[Settings]) -> list[Label]:
-    decays = any(settings.get("ridge_decay") for settings in all_settings)
-    result = labels(all_settings, [*COMPONENTS, *(GRID if decays else ("n", "ridge"))])
+def curve_labels(
+    all_settings: Sequence[Settings], elsewhere: Sequence[Settings] = (), also: Iterable[str] = ()
+) -> list[Label]:
+    """Labels for one data set's curves, which no other model has in `elsewhere`."""
+    decays = any(settings.get("ridge_decay") for settings in (*all_settings, *elsewhere))
+    always = [*COMPONENTS, *(GRID if decays else ("n", "ridge")), "n/d", *also]
+    result = labels(all_settings, always, elsewhere)
     for settings, label in zip(all_settings, result, strict=True):
         for pair in IMPLIED.keys() & settings.items():
             label.pop(IMPLIED[pair], None)
     return result
 
 
+def _as_titled(settings: Settings) -> Settings:
+    """A data set that has a name needs nothing else, but its digest if another has that name."""
+    if name := next(filter(None, map(settings.get, NAMES)), None):
+        digest = {"data_digest": settings["data_digest"]} if "data_digest" in settings else {}
+        return dict.fromkeys(settings) | {"data": shown(name, 12)} | digest
+    return {
+        key: PurePath(str(value)).name if value and key.endswith("path") else value
+        for key, value in settings.items()
+    }
+
+
 def data_titles(all_settings: Sequence[Settings]) -> list[str]:
     """Data sets by name, file and settings, and by digest where those are the same."""
-    short = [
-        {
-            key: PurePath(str(value)).name if value and key.endswith("path") else value
-            for key, value in settings.items()
-        }
-        for settings in all_settings
-    ]
+    short = [_as_titled(settings) for settings in all_settings]
     always = ["data", "data.path", "data.target"]
     if any(settings.get("data.classes") not in (None, "all", "auto") for settings in short):
         always.append("data.classes")

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note, say
 from krbench._figures import style
-from krbench._figures.curves import data_sets, identifying
-from krbench._figures.labels import counted, joined
+from krbench._figures.curves import data_sets
+from krbench._figures.labels import counted
+from krbench._figures.layout import Entries, Row, legend_below
+from krbench._figures.table import identifying, tidy
 from krbench._results.columns import MATRICES, NEVER_NULL, REPEATS
 
 # The matrices often coincide, so each is drawn thinner than the one below it.
@@ -24,15 +24,16 @@ _LOOKS: list[dict[str, Any]] = [
     {"color": style.COLOURS[2], "linestyle": ":"},
     {"color": style.COLOURS[4], "linestyle": "-."},
 ]
-_NEEDED = (*NEVER_NULL["spectra"], "decay_first", "decay", "decay_rate", "decay_r2")
-_MOST_PANELS, _COLUMNS, _WIDTH, _HEIGHT = 24, 3, 4.2, 4.2
+_MOST_PANELS, _COLUMNS, _PANEL_WIDTH = 24, 3, 4.2
 
 
 def visible(rows: pd.DataFrame) -> pd.DataFrame:
     """The eigenvalues after the mean's and above rounding level, numbered from 1."""
     matrices = [rows[key] for key in ("experiment", "trial", "matrix")]
     largest = rows["eigenvalue"].abs().groupby(matrices).transform("max")
-    clear = rows["eigenvalue"] > rows["n"] * np.finfo(np.float64).eps * largest
+    # Older tables do not state the level, so there it rests on the largest row that is left.
+    stated = rows.reindex(columns=["cutoff"])["cutoff"]
+    clear = rows["eigenvalue"] > stated.fillna(rows["n"] * np.finfo(np.float64).eps * largest)
     numbered = rows.assign(index=rows["index"] - rows["decay_first"] + 1)
     return numbered[clear & (numbered["index"] > 0)]
 
@@ -56,10 +57,12 @@ def _panels(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         for curve in data.curves:
             rows = table[table["experiment"].isin(curve.experiments)]
             once = rows.drop_duplicates([*REPEATS, "matrix", "index"])
-            yield f"{data.title}: {joined(curve.label)}", once
+            yield f"{data.title}: {curve.name}", once
 
 
-def _draw_panel(axes: Axes, rows: pd.DataFrame, band: tuple[float, float] | None) -> None:
+def _draw_panel(
+    axes: Axes, rows: pd.DataFrame, band: tuple[float, float] | None, yscale: str
+) -> None:
     shown, drawn = visible(rows), []
     for (matrix, name), look in zip(MATRICES.items(), cycle(_LOOKS)):
         own = rows[rows["matrix"] == matrix]
@@ -72,38 +75,34 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, band: tuple[float, float] | None
         marker = "o" if len(median) == 1 else ""
         axes.plot(median.index, median, label=f"{name}: {decay_text(own)}", marker=marker, **look)
         drawn.append(median)
-        if band:
+        if band and (values.max() > values.min()).any():
             low, high = (values.quantile(share)[whole] for share in band)
             axes.fill_between(median.index, low, high, color=look["color"], alpha=0.2, linewidth=0)
     if any(len(median) for median in drawn):
-        axes.set(xscale="log", yscale="log")
+        axes.set(xscale="log", yscale=yscale)
     axes.set(xlabel="index", ylabel="eigenvalue")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.2), frameon=False, fontsize=7.5)
+    legend_below(axes)
 
 
-def draw(table: pd.DataFrame, band: tuple[float, float] | None) -> Figure:
-    if table.empty or any(name not in table for name in _NEEDED):
-        raise KrbenchError(
-            'table: give rows from load(folder, table="spectra") or spectra.csv, with all their '
-            "columns."
-        )
-    panels = list(_panels(table.reset_index(drop=True)))
+def row(table: pd.DataFrame, band: tuple[float, float] | None, yscale: str | None = None) -> Row:
+    table = tidy(table, (*NEVER_NULL["spectra"], "decay_first"))
+    # A matrix of very low rank has no fitted law, so these may be empty or gone.
+    table = table.reindex(columns=list(dict.fromkeys([*table, "decay", "decay_rate", "decay_r2"])))
+    panels, remarks = list(_panels(table)), []
     trials = counted((len(rows.drop_duplicates(list(REPEATS))) for _, rows in panels), "trial")
     caption = (
         f"Median of {trials}. Left out: the mean's eigenvalue, and those that are negative or at "
         "rounding level. The fitted laws are i^(−2a), harmonic near a = 0.5, and e^(−ai)."
     )
     if len(panels) > _MOST_PANELS:
-        remark = f"This figure holds the first {_MOST_PANELS} of {len(panels)} spectra."
-        say(Note(f"{remark} Filter the table to see the others.", warning=True))
-        panels, caption = panels[:_MOST_PANELS], f"{caption} {remark}"
-    columns = min(len(panels), _COLUMNS)
-    lines, width = -(-len(panels) // columns), max(columns * _WIDTH, 5.2)
-    with style.paper_style():
-        figure, [part] = style.stacked(width, [lines * _HEIGHT + 0.6])
-        for place, (title, rows) in enumerate(panels, 1):
-            axes = part.add_subplot(lines, columns, place)
-            axes.set_title("\n".join(style.wrapped(title, _WIDTH - 0.8)), parse_math=False)
-            _draw_panel(axes, rows, band)
-        style.add_legend(part, [], style.wrapped(caption, width), width)
-    return figure
+        remarks.append(f"This figure holds the first {_MOST_PANELS} of {len(panels)} spectra.")
+        say(Note(f"{remarks[0]} Filter the table to see the others.", warning=True))
+        panels = panels[:_MOST_PANELS]
+
+    def paint(all_axes: list[Axes]) -> Entries:
+        for axes, (title, rows) in zip(all_axes, panels, strict=True):
+            axes.set_title(title, parse_math=False)
+            _draw_panel(axes, rows, band, yscale or "log")
+        return []
+
+    return Row("", caption, remarks, len(panels), min(len(panels), _COLUMNS), paint, _PANEL_WIDTH)

@@ -18,12 +18,21 @@ def axis_name(x: str) -> str:
 def heading(data: DataSet, shared: Label) -> str:
     """The data set, and what all the curves below the heading have in common."""
     sizes = data.sizes()
-    d = f" (d = {span(sizes)})" if len(sizes) == 1 and "data.d" not in shared else ""
+    d = f" (d = {span(sizes)})" if len(sizes) == 1 and sizes[0] and "data.d" not in shared else ""
     return data.title + d + (f": {joined(shared)}" if shared else "")
 
 
 def decomposition_note(curves: Iterable[Curve], metrics: Iterable[str]) -> str:
-    used = {curve.settings.get("decomposition") for curve in curves}
-    meanings = [meaning for name, meaning in _DECOMPOSITIONS.items() if name in used]
+    used = {(c.settings.get("decomposition"), c.settings.get("estimator")) for c in curves}
+    users = {name: sorted(str(e) for each, e in used if each == name) for name in _DECOMPOSITIONS}
+    meanings = [
+        (f"for {', '.join(users[name])} " if all(users.values()) else "") + meaning
+        for name, meaning in _DECOMPOSITIONS.items()
+        if users[name]
+    ]
     split = any(metric.endswith(("bias", "variance")) for metric in metrics)
-    return f"Bias and variance are {', or '.join(meanings)}." if meanings and split else ""
+    return f"Bias and variance are {', and '.join(meanings)}." if meanings and split else ""
+
+
+def sentences(parts: Iterable[str]) -> str:
+    return " ".join(part for part in parts if part)

@@ -17,15 +17,16 @@ from krbench._base.errors import bad_value
 from krbench._base.files import as_path, write_whole
 from krbench._base.notes import Note
 from krbench._figures import spectra, style
-from krbench._figures.curves import FORECASTS, QUARTILES, data_sets
+from krbench._figures.curves import QUARTILES, data_sets
 from krbench._figures.labels import common, counted, grouped, shown
+from krbench._figures.layout import draw
 from krbench._figures.lines import rows as line_rows
-from krbench._figures.plot import draw
 from krbench._figures.wording import heading
 from krbench._report import findings
 from krbench._report.cautions import Caution, cautions
 from krbench._report.command import command
 from krbench._results import store
+from krbench._results.columns import FORECASTS
 from krbench._results.record import Record
 
 
@@ -86,7 +87,7 @@ def _comparisons(records: Sequence[Record], table: pd.DataFrame) -> Iterator[Sec
         )
     eigenvalues = store.table(records, "spectra")
     if not eigenvalues.empty:
-        yield Section("Spectra", figures=[spectra.draw(eigenvalues, QUARTILES)])
+        yield Section("Spectra", figures=[draw([spectra.row(eigenvalues, QUARTILES)])])
 
 
 def _experiment(records: Sequence[Record]) -> dict[str, Any]:

@@ -8,13 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from krbench._figures import style
+from krbench._figures import scales, style
 from krbench._figures.curves import QUARTILES
 from krbench._figures.labels import counted
-from krbench._figures.wording import axis_name
+from krbench._figures.layout import framed, legend_below
+from krbench._figures.wording import axis_name, sentences
 from krbench._reproduce.measures import fitted_scale, medians
 
-_WIDTH, _HEIGHT, _LEGEND_FONT = 3.7, 2.7, 8
+_PANEL_WIDTH = 3.7
 
 
 @contextmanager
@@ -22,32 +23,27 @@ def panels(
     table: pd.DataFrame, title: str, shape: tuple[int, int], caption: str = ""
 ) -> Iterator[tuple[Figure, list[Axes]]]:
     """Once they are drawn, each panel gets its scales and its own legend."""
-    width = max(shape[1] * _WIDTH, 5.2)
     trials = counted([len(table.drop_duplicates(["seed", "trial"]))], "trial")
-    lines = style.wrapped(style.sentences([f"Median and quartiles of {trials}.", caption]), width)
     with style.paper_style():
-        figure, [part] = style.stacked(width, [1])
+        size = (max(shape[1] * _PANEL_WIDTH, 5.2), 4)
+        figure = style.NotebookFigure(figsize=size, layout="constrained")
+        part = figure.add_subfigure(figure.add_gridspec()[0])
         all_axes = list(part.subplots(*shape, squeeze=False).flat)
         yield figure, all_axes
-        entries = np.reshape([_finish(axes) for axes in all_axes], shape).max(axis=1).sum()
-        figure.set_figheight(shape[0] * _HEIGHT + (entries + len(lines) + 3) * style.LINE_HEIGHT)
-        style.add_title(part, [title])
-        style.add_legend(part, [], lines, width)
+        for axes in all_axes:
+            _finish(axes)
+        caption = sentences([f"Median and quartiles of {trials}.", caption])
+        figure.set_figheight(framed(part, all_axes, title, caption, []))
 
 
-def _finish(axes: Axes) -> int:
+def _finish(axes: Axes) -> None:
     curves = [line for line in axes.lines if line.get_transform() is axes.transData]
     x, y = np.concatenate([np.asarray(line.get_xydata()) for line in curves]).T
     for axis, values in ((axes.xaxis, x), (axes.yaxis, y)):
-        style.set_scale(axis, values)
-        if values.min() > 0:  # even over a short range, since the claims are about power laws
-            axes.set(**{f"{axis.axis_name}scale": "log"})
-            style.label_log_axis(axis, values)
+        # Logarithmic even over a short range, since the claims are about power laws.
+        scales.set_scale(axis, values, name="log" if values.min() > 0 else None)
     axes.autoscale()
-    legend = axes.legend(
-        loc="upper center", bbox_to_anchor=(0.45, -0.24), frameon=False, fontsize=_LEGEND_FONT
-    )
-    return len(legend.get_texts())
+    legend_below(axes)
 
 
 def measured(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from figures.made_up_models import benchmark
 from hypothesis import given
 from hypothesis import strategies as st
 from results.made_up import SIZES, record, sweep, trials
@@ -160,6 +161,10 @@ def real(digest, **settings):
         ([real("a", path="p/x"), real("a", path="q/x")], ["mnist, path=x"]),
         ([real("a", header="auto"), real("a", header=True)], ["mnist"]),
         ([real("a", classes="all")], ["mnist"]),
+        ([real("a", set="pol"), real("b", set="bike")], ["bike", "pol"]),
+        ([real("a", path="p/x", label="houses"), real("a", path="q/x")], ["houses"]),
+        ([real("a", scale="range", label="x"), real("a", scale="none", label="y")], ["x", "y"]),
+        ([real("a", label="x"), real("b", label="x")], ["x, data_digest=a", "x, data_digest=b"]),
         ([real("a", scale="range"), real("a", scale="standard")], ["mnist"]),
     ],
 )
@@ -192,3 +197,33 @@ def test_a_table_read_from_csv_gives_the_same_curves(tmp_path):
     assert names(back) == names(rows)
     curve = data_sets(back)[0].curves[0]
     assert list(curve.extrapolated(pd.Index(SIZES))) == [n > 100 for n in SIZES]
+
+
+def test_baselines_and_tuned_models_are_named_by_what_they_are():
+    fixed = {"data": "uci", "data.set": "pol", "kernel.lengthscale": 4.7, "ridge": [0.1]}
+    rows = pd.concat([benchmark(), sweep(fixed, data_digest="pol")])
+    rows = rows.assign(test_fold=rows.trial, seconds=rows.test_mse, chosen_lengthscale=rows.n)
+    (data,) = data_sets(rows)
+    expected = ["rbf, ard", "rbf, tuned", "rbf, krr, ridge=0.1", "forest"]
+    assert (data.title, [curve.name for curve in data.curves]) == ("pol", expected)
+    assert set(rows.iloc[data.curves[-1].positions].estimator) == {"forest"}
+
+
+def test_a_name_means_one_model_in_every_data_set():
+    def model(name, **settings):
+        keys = {f"kernel.{key}": value for key, value in settings.items()}
+        return record(settings=ONE_RIDGE | {"data": name, "data.scale": name} | keys)
+
+    records = [model("a", lengthscale=1.0), model("b", lengthscale=2.0), model("c", norm=1)]
+    a, b, c = (data.curves[0] for data in data_sets(table(records)))
+    assert (a.name, a.look) == (b.name, b.look) == ("rbf, krr, ridge=0", 0)
+    assert (c.name, c.look) == ("rbf, norm=1, krr, ridge=0", 1)
+
+
+def test_a_good_copy_of_a_cell_is_preferred_to_a_doubtful_one():
+    good = record(settings=ONE_RIDGE, columns={"imprecise": False})
+    for doubt in ({"status": "unconverged"}, {"imprecise": True}):
+        other = record(settings=ONE_RIDGE | {"pilot": 1}, height=2, columns=doubt)
+        curve = only_curve(pd.concat([other.rows, good.rows]))
+        assert list(curve.rows.test_mse) == list(good.rows.test_mse)
+        assert not curve.rows[["left_out", "imprecise"]].any(axis=None)

@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from figures.made_up_models import benchmark, caption, legend, lines, marks
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -15,7 +16,7 @@ from results.made_up import SIZES, record, sweep, trials
 
 import krbench as kb
 from krbench._figures import plot as plotting
-from krbench._figures.style import scale_for
+from krbench._figures.scales import scale_for
 from krbench._results.store import table
 
 FORECAST = {
@@ -25,23 +26,6 @@ FORECAST = {
     "forecast_extrapolated": lambda rows: rows.n > 100,
     "pilot": 100,
 }
-
-
-def lines(axes, style="-"):
-    """The curves with that line style. The n = d mark has no label."""
-    return [
-        line
-        for line in axes.lines
-        if line.get_linestyle() == style and "_child" not in line.get_label()
-    ]
-
-
-def legend(figure, row=0):
-    return [text.get_text() for text in figure.subfigs[row].legends[0].get_texts()]
-
-
-def caption(figure, row=0):
-    return figure.subfigs[row].legends[0].get_title().get_text().replace("\n", " ")
 
 
 def forecast_only(one):
@@ -237,6 +221,15 @@ def test_files_are_saved_and_global_state_is_left_alone(tmp_path):
         (None, {"x": "ridge", "kind": "heatmap"}, "x=ridge"),
         (None, {"kind": "heat"}, "heatmap"),
         (None, {"band": (25, 75)}, "quantiles"),
+        (None, {"hue": "kernal"}, "Did you mean kernel"),
+        (None, {"style": "n"}, "horizontal axis"),
+        (lambda rows: pd.concat([rows] * 3).assign(own=range(48)), {"hue": "own"}, "48 values"),
+        (None, {"hue": "kernel", "kind": "heatmap"}, "do not apply"),
+        (None, {"yscale": "logarithmic"}, "symlog"),
+        (None, {"width": 300}, "inches"),
+        (None, {"ax": "left"}, "matplotlib Axes"),
+        (None, {"kind": "chosen"}, "none of these models is tuned"),
+        (lambda rows: rows.assign(status="failed"), {}, "every row is failed"),
         (None, {"path": "risk.jpg"}, r"\.png"),
     ],
 )
@@ -264,3 +257,116 @@ def test_a_model_without_a_ridge_is_a_curve_and_no_part_of_a_heat_map():
     assert "ridge are left out" in caption(kb.plot(rows, kind="heatmap"))
     with pytest.raises(kb.KrbenchError, match="none of these models has a ridge"):
         kb.plot(rows[rows.ridge.isna()], kind="heatmap")
+
+
+def test_many_data_sets_share_one_legend_and_a_model_keeps_its_colour():
+    rows = benchmark(["pol", "bike", "gas", "wine"])
+    figure = kb.plot(rows[(rows["data.set"] != "bike") | (rows.estimator != "ard")])
+    assert [axes.get_title() for axes in figure.axes] == [
+        f"{name} (d = 50)" for name in ("bike", "gas", "pol", "wine")
+    ]
+    assert figure.axes[0].get_gridspec().get_geometry() == (2, 2)
+    assert sorted(legend(figure)) == ["forest", "n = d", "rbf, ard", "rbf, tuned"]
+    drawn = {(line.get_label(), line.get_color()) for axes in figure.axes for line in lines(axes)}
+    assert len(drawn) == len({colour for _, colour in drawn}) == 3
+
+
+@pytest.mark.parametrize("status", ["failed", "unconverged"])
+def test_unusable_rows_break_the_line_and_are_marked_and_counted(status):
+    rows = benchmark(models=[("none", "forest")])
+    lost = (rows.n == 20) | ((rows.n == 70) & (rows.trial == 0))
+    figure = kb.plot(rows.assign(status=rows.status.mask(lost, status)))
+    line, cross, _ = figure.axes[0].lines
+    expected = rows.test_mse.mask(lost).groupby(rows.n).median()
+    np.testing.assert_array_equal(line.get_ydata(), expected)
+    assert cross.get_xydata().tolist() == [[70, expected[70]]]
+    assert "4 failed or unconverged rows of forest" in caption(figure)
+
+
+@pytest.mark.parametrize("kind", ["curves", "heatmap"])
+def test_imprecise_points_are_ringed(kind):
+    flag = {"imprecise": lambda rows: (rows.n == 35) & (rows.ridge == 0) & (rows.trial == 1)}
+    figure = kb.plot(sweep({}, columns=flag), y="test_mse", kind=kind)
+    (ring,) = [line for line in figure.axes[0].lines if line.get_markerfacecolor() == "none"]
+    assert list(ring.get_xdata()) == [35 if kind == "curves" else SIZES.index(35)]
+    assert "imprecise" in legend(figure)
+
+
+def test_identical_trials_get_no_band():
+    rows = sweep({}, columns={"test_mse": lambda rows: 1 / rows.n + 1e-15 * rows.trial / rows.n})
+    figure = kb.plot(rows, y="test_mse")
+    assert not figure.axes[0].collections and "3 trials are identical" in caption(figure)
+
+
+def test_the_line_marks_the_rank_where_it_is_below_d():
+    rows = table(trials(columns={"feature_rank": 30}) + trials(settings={"kernel": "poly"}))
+    figure = kb.plot(rows, y="bias")
+    assert marks(figure.axes[0]) == [30] and legend(figure)[-1] == "n = rank = 30"
+    assert marks(kb.plot(rows, x="n/d", y="bias").axes[0]) == [0.6]
+    (place,) = marks(kb.plot(rows, kind="heatmap").axes[1])
+    assert SIZES.index(20) < place < SIZES.index(35)
+
+
+def test_a_forecast_has_its_interval_as_a_band_and_the_theory_its_peaks():
+    ahead = FORECAST | {
+        "forecast_low": lambda rows: 1.5 * rows.test_mse,
+        "forecast_high": lambda rows: 3 * rows.test_mse,
+        "forecast_peaks": "[25,324,2900]",
+    }
+    rows = sweep({"ridge": [0.0]}, count=1, columns=ahead)
+    figure = kb.plot(rows, y="test_mse")
+    edges = {y for band in figure.axes[0].collections for y in band.get_paths()[0].vertices[:, 1]}
+    assert edges == {*rows.forecast_low, *rows.forecast_high}
+    assert marks(figure.axes[0]) == [25, 324]
+    assert {"forecast's 80% interval", "theory's peaks: n = 25, 324"} <= set(legend(figure))
+
+
+def test_what_was_chosen_is_drawn_against_n_for_tuned_models_alone():
+    rows = pd.concat([benchmark(), sweep({})], ignore_index=True)
+    rows["chosen_lengthscale"] = (100 / rows.n).where(rows.estimator == "tuned")
+    lists = rows.apply(lambda row: f"[{row.n + row.trial},0.5]", axis=1)
+    rows["chosen_lengthscales"] = lists.where(rows.estimator == "ard")
+    figure = kb.plot(rows, kind="chosen")
+    one, each, lam = ([list(line.get_ydata()) for line in lines(axes)] for axes in figure.axes)
+    assert one == [[100 / n for n in SIZES]]
+    assert each == [[n + 1 for n in SIZES], [0.5] * len(SIZES)]
+    assert lam == [[1e-3] * len(SIZES)] * 2
+    assert "features 1, 0," in caption(figure)
+
+
+WORKED_ON = {
+    "a dotted column": lambda rows: rows.assign(**{"rel. error": rows.test_mse / 3}),
+    "the index too": lambda rows: rows.set_index("kernel", drop=False),
+    "only the index": lambda rows: rows.set_index(["kernel", "n", "trial"]),
+    "categories": lambda rows: rows.astype(dict.fromkeys(["n", "ridge", "data", "d"], "category")),
+    "nullable": lambda rows: rows.convert_dtypes(),
+    "arrow": lambda rows: rows.convert_dtypes(dtype_backend="pyarrow"),
+    "objects": lambda rows: rows.astype(object),
+    "shuffled twice over": lambda rows: pd.concat([rows, rows]).sample(frac=1, random_state=0),
+    "odd columns": lambda rows: pd.concat([rows, rows.n, rows.n.map(range).rename(7)], axis=1),
+}
+
+
+@pytest.mark.parametrize("change", WORKED_ON.values(), ids=WORKED_ON)
+def test_a_table_that_was_worked_on_gives_the_same_curves(change):
+    def drawn(rows):
+        (axes,) = kb.plot(rows, y="test_mse").axes
+        return [(line.get_label(), line.get_xydata().tolist()) for line in lines(axes)]
+
+    rows = sweep({}, {"kernel": "poly", "kernel.degree": 3, "data.center": True}, count=2)
+    assert drawn(change(rows)) == drawn(rows)
+
+
+@pytest.mark.parametrize("y", ["rel. error", "ridge", "lam"])
+def test_any_numeric_column_can_be_drawn(y):
+    rows = sweep({"ridge": [0.5]}).assign(**{"rel. error": lambda rows: rows.test_mse / 3})
+    (line,) = lines(kb.plot(rows, y=y).axes[0])
+    np.testing.assert_array_equal(line.get_ydata(), rows.groupby("n")[y].median())
+
+
+def test_spectra_less_their_largest_show_no_rounding():
+    spectrum = {"index": range(1, 6), "eigenvalue": [1e3, 1.0, 1e-4, 1e-13, 1e-14], "n": 5}
+    rows = pd.DataFrame(spectrum | {"matrix": "K", "decay_first": 1, "cutoff": 1e-12})
+    rows = rows.join(record().rows.drop(columns="n").head(5).assign(ridge=0.0))
+    (line,) = kb.plot(rows[rows["index"] > 2]).axes[0].lines
+    assert line.get_xydata().tolist() == [[3, 1e-4]]
