@@ -19,16 +19,18 @@ from torch import Tensor
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._extras.base import Extra, Findings
+from krbench._solvers.eigh import svd_driver
 from krbench._solvers.matrices import blocks
-from krbench._solvers.problem import Cell
+from krbench._solvers.problem import Cell, Cost
 from krbench._solvers.rank import cutoff
+from krbench._solvers.route import QR, SVD
 from krbench._solvers.routes.features import qr_rows
 from krbench.data._base import Array, Source
 from krbench.estimators._base import Context
 
 
 class VarianceBound(Extra):
-    name, needs = "variance_bound", "system"
+    name = needs = "variance_bound"
 
     def check(self, context: Context) -> list[Note]:
         """Refuse a kernel with no bound, and say when the bound is not in the labels' units."""
@@ -40,6 +42,13 @@ class VarianceBound(Extra):
         if self._noise_variance(kernel.source) is None:
             return [Note("variance_bound is per unit of noise variance, because σ is unknown.")]
         return []
+
+    def cost(self, context: Context) -> Cost:
+        n, columns = self.folds[0][-1].n, context.kernel.source.d + 1
+        ranks = [min(size, columns) for cells in self.folds for size in {cell.n for cell in cells}]
+        flops = QR * n * columns * min(n, columns) + sum(SVD / 4 * r**2 * columns for r in ranks)
+        held = n + 4 * min(n, qr_rows(columns) + columns)
+        return Cost(flops, 8 * columns * held, remedy="Leave it out, or lower n or d.")
 
     def of_trial(self, context: Context) -> Findings:
         """V₁ in each cell, averaged over the training sets."""
@@ -71,7 +80,7 @@ def _eigenvalues(context: Context, cells: Sequence[Cell]) -> Iterator[tuple[Cell
             factor = torch.cat([factor, fresh])
             if len(factor) > d + 1:
                 factor = torch.linalg.qr(factor, mode="r").R
-        done, values = n, torch.linalg.svdvals(factor).square()
+        done, values = n, torch.linalg.svdvals(factor, driver=svd_driver(factor)).square()
         yield from ((cell, values) for cell in group)
 
 

@@ -9,8 +9,12 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+from krbench._base.notes import Note
+from krbench._solvers.filters import Filter
 
 KernelFunction = Callable[[Tensor, Tensor], Tensor]
 
@@ -38,6 +42,7 @@ class Features(ABC):
     held: int = 0  # numbers that the map itself takes
     signs: Tensor | None = None  # None where all are +1
     truncated: bool = False  # whether the rank rule dropped anything in making the map
+    whitened = False  # whether `mix` magnifies rounding, so that Z has no more digits than K
 
     @abstractmethod
     def __call__(self, x: Tensor) -> Tensor:
@@ -63,6 +68,7 @@ class System:
     features: Features | None = None
     # Joins the shift in the fit, and is left out of every prediction.
     implicit_ridge: float = 0.0
+    filter: Filter | None = None  # in place of (K + shift·I)⁻¹, at positive shifts
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,14 @@ class Shape:
     n_test: int
     columns: int  # of the targets
     wants: frozenset[str] = frozenset()  # the optional columns that each fit should give
+    solver: str = "auto"  # or "direct", or "iterative"
+    device: torch.device = field(default=torch.device("cpu"))
+    group_rows: int = 1  # in the largest group
+    memory: float = np.inf  # the bytes that a step may take; the planner sets it
+
+    @property
+    def loo(self) -> bool:
+        return "loo_mse" in self.wants
 
     @property
     def gain(self) -> bool:
@@ -80,7 +94,7 @@ class Shape:
 
     @property
     def leverage(self) -> bool:
-        """Whether the diagonal of (K + shift·I)⁻¹ is needed."""
+        """Whether the diagonal of (K + shift·I)⁻¹, or more of it, is needed."""
         return not self.wants.isdisjoint(("loo_mse", "gcv_mse", "dof"))
 
 
@@ -91,10 +105,15 @@ class Problem:
     x_test: Tensor
     wants: frozenset[str] = frozenset()
     outputs: int | None = None  # the columns that are y, where not all are
+    groups: Tensor | None = None  # a code for each row; `loo_mse` leaves out whole groups
+    solver: str = "auto"
+    progress: Callable[[str], object] = field(default=lambda text: None)  # for long fits
 
     @cached_property
     def shape(self) -> Shape:
-        return Shape(self.x.shape[1], len(self.x_test), self.targets.shape[1], self.wants)
+        sizes = self.x.shape[1], len(self.x_test), self.targets.shape[1]
+        group = 1 if self.groups is None else int(self.groups.unique(return_counts=True)[1].max())
+        return Shape(*sizes, self.wants, self.solver, self.x.device, group)
 
     def total(self, by_column: Tensor | NDArray[np.float64]) -> float:
         """Squared errors, summed over the outputs."""
@@ -109,6 +128,8 @@ class Fit:
     predictions: NDArray[np.float64]  # (n_test, columns)
     columns: Mapping[str, Any] = field(default_factory=dict)  # whatever else this fit knows
     status: str = "ok"
+    predictor: Callable[[Tensor], Tensor] | None = None  # if the problem wants "predictor"
+    notes: tuple[Note, ...] = ()  # what the user should know of it
 
 
 @dataclass(frozen=True)

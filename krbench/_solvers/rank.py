@@ -1,6 +1,9 @@
-"""The one rule for numerical rank, and cheap proofs that a Cholesky factor passes it."""
+"""The rules for numerical rank and for precision, and cheap proofs that a factor passes them."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -9,6 +12,10 @@ from torch import Tensor
 from krbench._solvers.panels import Lower
 
 EPS = float(np.finfo(np.float64).eps)
+_Size = TypeVar("_Size", float, Tensor)
+
+# Rounding over the least eigenvalue estimates an error. Four digits are asked; one is for safety.
+_TOLERANCE = 1e-5
 
 _PROBES = 8
 # Some probe has at least this much of any given direction, but for a chance of 7e-12.
@@ -24,6 +31,44 @@ def cutoff(n: int, largest: float) -> float:
 def shift_suffices(shift: float, floor: float) -> bool:
     """Whether a semidefinite matrix, shifted, is clear of `floor`, with room for rounding."""
     return shift > 4 * floor
+
+
+def least_margin(rounding: _Size) -> _Size:
+    """The least eigenvalue that leaves four digits in a fit, when it may be off by this much."""
+    return rounding / _TOLERANCE
+
+
+def precise_floor(n: int, largest_entry: float) -> float:
+    """The same for a Cholesky factor, whose errors are those of a rounding of each entry."""
+    return least_margin(2 * math.sqrt(n) * EPS * largest_entry)
+
+
+def count_clear(
+    factor: Lower, sizes: Sequence[int], floor: Callable[[int], float], known: float
+) -> int:
+    """How many of these ascending sizes have every eigenvalue surely above their floor.
+
+    `known` is the shift of a semidefinite matrix, and otherwise 0.
+    """
+
+    def doubtful(n: int) -> bool:
+        return not (shift_suffices(known, floor(n)) or clears(factor.leading(n), floor(n)))
+
+    # The least eigenvalue only falls with n, so the doubtful sizes are the last ones.
+    if sizes and doubtful(sizes[-1]):
+        return bisect_left(sizes, True, hi=len(sizes) - 1, key=doubtful)
+    return len(sizes)
+
+
+def imprecise_from(
+    factor: Lower, sizes: Sequence[int], diagonal: Tensor, shift: float, semidefinite: bool
+) -> float:
+    """The least of these sizes whose fit may have fewer than four digits, or infinity."""
+    entries = (diagonal + shift).cummax(0).values.tolist()
+    count = count_clear(
+        factor, sizes, lambda n: precise_floor(n, entries[n - 1]), shift * semidefinite
+    )
+    return [*sizes, math.inf][count]
 
 
 def clears(factor: Lower, floor: float) -> bool:

@@ -1,12 +1,15 @@
 """The contract that every route meets: offer priced steps, then fit their cells or decline."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from krbench._solvers.matrices import Matrices, stream_rows
+import torch
+from torch import Tensor
+
+from krbench._solvers.matrices import Matrices, fill, stream_rows
 from krbench._solvers.panels import panel_width
-from krbench._solvers.problem import Cells, Fit, Problem, Shape, System
+from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System
 
 # Prices are in operations at the speed of a matrix product; see `benchmarks/planner.py`.
 CALL = 4e7  # the interpreter's share of any factorisation
@@ -33,6 +36,9 @@ class Route(ABC):
     any_rank = False  # it serves singular and indefinite matrices too
     tests_rank = False  # what it declines needs a route for any rank
     holds_gram = True  # it takes K from `Matrices`
+    direct = (
+        True  # if not, `solver=auto` asks it only about sizes that no direct route has room for
+    )
 
     @abstractmethod
     def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
@@ -42,9 +48,34 @@ class Route(ABC):
     def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
         """Carry out one step. A cell that gets no fit is declined, and is planned again."""
 
+    def refusal(self, system: System, cell: Cell, shape: Shape) -> str:
+        """Why it offers nothing for a cell, and what would work. Shown if no route serves it."""
+        return ""
+
+
+def against(system: System, x: Tensor) -> Callable[[Tensor], Tensor]:
+    """k(·, x)."""
+    return lambda new: fill(x.new_empty(len(new), len(x)), system.kernel, new, x)
+
+
+def predictor(
+    evaluate: Callable[[Tensor], Tensor], weights: Tensor, problem: Problem
+) -> Callable[[Tensor], Tensor] | None:
+    """evaluate(·) @ weights in blocks of rows, if the problem wants a predictor."""
+    if "predictor" not in problem.wants:
+        return None
+    own, at_once = weights.clone(), stream_rows(len(weights))
+    return lambda new: torch.cat([evaluate(part) @ own for part in new.split(at_once)])
+
 
 def triangle_bytes(n: int) -> float:
     return 4 * n * (n + min(n, panel_width(n)))
+
+
+def leave_out_bytes(n: int, sizes: int, shape: Shape) -> float:
+    """For `left_out_mse`."""
+    panel = min(n, panel_width(n))
+    return 8 * (n * (2 * panel + 4 * min(n, shape.group_rows)) + 4 * panel * sizes * shape.columns)
 
 
 def prediction_flops(n: int, fits: int, shape: Shape) -> float:

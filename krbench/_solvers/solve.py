@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from krbench._base.device import free_bytes
-from krbench._base.errors import NoRoom
+from krbench._base.errors import KrbenchError, NoRoom
 from krbench._base.memory import gigabytes
 from krbench._solvers.matrices import Matrices
-from krbench._solvers.plan import Declined, evaluation_bytes, matrix_flops, plan
+from krbench._solvers.plan import Declined, evaluation_bytes, matrix_flops, plan, refusals, unserved
 from krbench._solvers.problem import Cell, Fit, Problem, Shape, System
 from krbench._solvers.route import Route, Step, triangle_bytes
 
@@ -27,7 +27,11 @@ def schedule(
 ) -> Schedule:
     """The steps for these cells, whose shifts already hold the implicit ridge."""
     scratch = evaluation_bytes(max(cells).n, shape, system.features)
-    steps = plan(system, cells, shape, memory - scratch, declined)
+    steps = plan(system, cells, replace(shape, memory=memory - scratch), declined)
+    if left := unserved(sorted(cells), steps):
+        reason = refusals(system, left[0], shape, direct=shape.solver != "iterative")
+        reason = reason or f"solver={shape.solver} has no route for it. Use solver=auto."
+        raise KrbenchError(f"n={left[0].n}: {_singular(declined)}{reason}")
     sizes = [step.n for step in steps if step.route.holds_gram]
     largest = max(sizes, default=0)
     need = scratch + max(step.bytes for step in steps)
@@ -71,13 +75,18 @@ def _check_memory(planned: Schedule, memory: float, declined: Declined) -> None:
     if planned.bytes <= memory:
         return
     n = max(planned.steps, key=lambda step: step.bytes).n
-    cause = "the solve"
-    if doubtful := [cell.n for route, cell in declined if route.tests_rank]:
-        cause = (
-            f"from n = {min(doubtful):,} the matrix is singular, nearly so or indefinite "
-            "(are there duplicate rows?), and its eigendecomposition"
-        )
+    cause = f"{start}its eigendecomposition" if (start := _singular(declined)) else "the solve"
     raise NoRoom(
         f"n={n}: {cause} needs {gigabytes(planned.bytes)} of memory, but {gigabytes(memory)} is "
         "free. Use a smaller n, a larger ridge or estimator=nystrom."
+    )
+
+
+def _singular(declined: Declined) -> str:
+    """The start of a message, if that is why the plan changed."""
+    if not (doubtful := [cell.n for route, cell in declined if route.tests_rank]):
+        return ""
+    return (
+        f"from n = {min(doubtful):,} the matrix is singular, nearly so or indefinite (are there "
+        "duplicate rows?), and "
     )

@@ -1,5 +1,6 @@
 """Regression on the span of a few training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor
 
 from krbench._base import checks
-from krbench._solvers.problem import Features, System
+from krbench._solvers.eigh import check_size
+from krbench._solvers.problem import Cell, Cost, Features, Shape, System
 from krbench._solvers.rank import cutoff
 from krbench.estimators._base import Context
 from krbench.estimators._exact import exact_system
@@ -15,9 +17,12 @@ from krbench.estimators._smoother import LinearSmoother
 
 
 class _NystromFeatures(Features):
+    whitened = True
+
     def __init__(self, context: Context, count: int) -> None:
         self._context = context
         self.count, self.row_flops = count, count * (2.5 * context.kernel.source.d + 350)
+        self.held = count * (count + context.kernel.source.d)
 
     @cached_property
     def _centers(self) -> Tensor:
@@ -58,7 +63,14 @@ class Nystrom(LinearSmoother):
     centers: int = 500
 
     def __post_init__(self) -> None:
-        self._check("centers", checks.integer)
+        self._check("centers", checks.integer, most=1_000_000)
+
+    def _cost(
+        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+    ) -> Cost:
+        if folds[0][-1].n > self.centers:
+            check_size("estimator.centers", self.centers, context.kernel.device)
+        return super()._cost(context, shape, folds, memory)
 
     def _systems(self, context: Context) -> dict[int, System]:
         features = _NystromFeatures(context, self.centers)

@@ -3,9 +3,12 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+
+from krbench._solvers.plan import refusals
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape, System
 from krbench._solvers.solve import schedule, shifted, solve
 from krbench.estimators._base import Context, Estimator
@@ -17,7 +20,9 @@ class LinearSmoother(Estimator):
 
     _axes: ClassVar[tuple[str, ...]] = ("ridge", "ridge_decay")
     _off_axis = 0.0
-    _gives = frozenset({"noise_gain", "loo_mse", "gcv_mse", "dof", "system", "forecast"})
+    _gives = frozenset(
+        {"noise_gain", "loo_mse", "gcv_mse", "dof", "system", "forecast", "variance_bound"}
+    )
 
     @abstractmethod
     def _systems(self, context: Context) -> dict[int, System]:
@@ -33,6 +38,11 @@ class LinearSmoother(Estimator):
     def _cost(
         self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
     ) -> Cost:
+        largest = folds[0][-1].n
+        shape = replace(shape, device=context.kernel.device)
+        if shape.loo and context.source.grouped:
+            groups = context.source.train(context.seed, context.trial, largest).groups
+            shape = replace(shape, group_rows=int(np.bincount(np.asarray(groups)).max()))
         schedules = [
             schedule(system, shifted(system, served), shape, memory)
             for cells in folds
@@ -49,6 +59,9 @@ class LinearSmoother(Estimator):
         remedy = "For more rows, use estimator=nystrom or estimator=linearized."
         if "features" in by_route:
             remedy = "Or use fewer features or centres."
+        least_shift = min(cell for cell in folds[0] if cell.n == largest)
+        if why := refusals(self._system_at(context, largest), least_shift, shape, direct=False):
+            remedy += f" Past memory, {why}"
         flops, need = sum(each.flops for each in schedules), max(each.bytes for each in schedules)
         return Cost(flops, need, plan, remedy)
 

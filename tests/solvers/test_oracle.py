@@ -146,8 +146,9 @@ def test_many_rows_of_independent_or_nearly_equal_features(overlap):
 
 
 def test_streaming_in_small_blocks_changes_nothing(monkeypatch):
-    for module in ("matrices", "routes.spectral", "routes.features"):
+    for module in ("matrices", "routes.features"):
         monkeypatch.setattr(f"krbench._solvers.{module}.stream_rows", lambda columns: 7)
+    monkeypatch.setattr("krbench._solvers.refits.batch_rows", lambda columns: 7)
     monkeypatch.setattr("krbench._solvers.routes.features.qr_rows", lambda columns: 11)
     monkeypatch.setattr("krbench._solvers.matrices.panel_width", lambda n: 8)
     monkeypatch.setattr("krbench._solvers.matrices._CACHE_ELEMENTS", 64)

@@ -35,11 +35,11 @@ class Band(Route):
         flops = 2 * route.CALL + route.BAND * n**3 + (25 * count + 150) * n * BAND_WIDTH**2
         flops += route.prediction_flops(n, count, shape)
         need = 3 * route.triangle_bytes(n) + 16 * SHIFTS_AT_ONCE * n * BAND_WIDTH
-        need += route.prediction_bytes(n, count, shape)
+        need += route.prediction_bytes(n, 2 * count, shape)  # batches, and their concatenation
         return [[], [Step(self, cells, flops, need)]]
 
     def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
-        """Fits for the shifts that surely give a semidefinite matrix full rank."""
+        """Fits for the shifts that surely give a semidefinite matrix full rank and four digits."""
         n, columns = step.n, problem.targets.shape[1]
         gram = matrices.gram(n, BAND_WIDTH)
         trace = gram.diagonal().sum().item()
@@ -47,6 +47,7 @@ class Band(Route):
             shift
             for _, shift in step.cells
             if rank.shift_suffices(shift, trusted_floor(matrices.system, n, trace + n * shift))
+            and shift > rank.least_margin(rank.EPS * trace)
         ]
         if not shifts:
             return
@@ -64,10 +65,14 @@ class Band(Route):
 
         predictions = torch.cat([cross.T @ weights for _, cross in matrices.cross(n)])
         by_shift = predictions.view(-1, len(shifts), columns).cpu().numpy()
-        mean_squares = weights.square().mean(0).view(len(shifts), columns).cpu().numpy()
+        weights = weights.unflatten(1, (len(shifts), columns))
+        mean_squares = weights.square().mean(0).cpu().numpy()
+        evaluate = route.against(matrices.system, problem.x[:n])
         for index, shift in enumerate(shifts):
             train_mse = problem.total(shift**2 * mean_squares[index])
-            yield Fit(Cell(n, shift), by_shift[:, index], {"rank": n, "train_mse": train_mse})
+            known = {"rank": n, "train_mse": train_mse, "imprecise": False}
+            predict = route.predictor(evaluate, weights[:, index], problem)
+            yield Fit(Cell(n, shift), by_shift[:, index], known, predictor=predict)
 
 
 def _reduce(gram: Lower) -> tuple[list[Reflector], list[Tensor]]:

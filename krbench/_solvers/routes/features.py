@@ -8,13 +8,15 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from krbench._solvers.eigh import MOST_SVD_ROWS, svd_driver
 from krbench._solvers.matrices import Matrices, blocks, stream_rows
 from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.problem import Cells, Features, Fit, Problem, Shape, System, grouped
-from krbench._solvers.rank import cutoff
-from krbench._solvers.route import CALL, EIGH, QR, SVD, Route, Step, prediction_bytes
+from krbench._solvers.rank import EPS, cutoff
+from krbench._solvers.route import CALL, EIGH, QR, SVD, Route, Step
 from krbench._solvers.routes.prefix import WELL_CONDITIONED
-from krbench._solvers.routes.spectral import Spectrum, spectral_fits
+from krbench._solvers.routes.spectral import spectral_bytes, spectral_fits
+from krbench._solvers.spectrum import Spectrum
 
 # The least eigenvalue that the columns' correlation matrix may have, if sums are to be used.
 _INDEPENDENT = 1e-5
@@ -31,7 +33,9 @@ class FeatureSpace(Route):
     holds_gram = False
 
     def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
-        if (features := system.features) is None:
+        if (features := system.features) is None or min(
+            cells[-1].n, features.count
+        ) > MOST_SVD_ROWS:
             return []
         n, count, groups = cells[-1].n, features.count, grouped(cells, "n")
         columns = count + shape.columns
@@ -42,7 +46,7 @@ class FeatureSpace(Route):
             flops += CALL + (cubic * rank + 6 * count) * rank**2
             flops += shape.n_test * (features.row_flops + shape.gain * 2 * count * rank)
         need = 8.0 * columns * (min(n, qr_rows(columns)) + 10 * min(n, count))
-        need += prediction_bytes(count, max(map(len, groups)), shape)
+        need += spectral_bytes(n, count, max(map(len, groups)), shape)
         return [[Step(self, cells, flops, need)]]
 
     def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
@@ -56,9 +60,8 @@ class FeatureSpace(Route):
             for rows in blocks(n - done, qr_rows(columns)):
                 factor = _absorb(factor, features, x[rows], targets[rows])
             done = n
-            shifts = [cell.shift for cell in group]
-            spectrum = _spectrum(features, problem, factor, n, min(shifts))
-            yield from spectral_fits(spectrum, problem, shifts)
+            spectrum = _spectrum(features, problem, factor, n, group[0].shift)
+            yield from spectral_fits(spectrum, matrices.system, problem, group)
 
 
 def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> Tensor:
@@ -115,29 +118,35 @@ def _spectrum(
     if len(values) < len(core):
         outside += (projected - vectors @ coordinates).square().sum(0)
     to_basis = features.signed(rotated).T
+    largest = max(values.abs().tolist(), default=0)
+    # KU = U diag(values). A column whose eigenvalue is rounding error has no weight in a fit.
+    to_rows = torch.where(values.abs() > cutoff(1, largest), 1 / values, 0)
+    # An SVD rounds the root of K, which halves the digits lost.
+    root = rotated.norm(dim=1)
+    scale = root.new_tensor(largest) if may_square or features.whitened else root * core.norm()
 
-    def mapped(x: Tensor) -> Iterator[tuple[slice, Tensor]]:
-        for rows in blocks(len(x), stream_rows(count)):
-            yield rows, features.mix(features(x[rows]))
+    def evaluate(x: Tensor) -> Tensor:
+        return features.mix(features(x))
 
-    def basis_blocks() -> Iterator[tuple[slice, Tensor]]:
+    def test_blocks() -> Iterator[tuple[slice, Tensor]]:
+        for rows in blocks(len(problem.x_test), stream_rows(count)):
+            yield rows, evaluate(problem.x_test[rows])
+
+    def basis_rows(rows: Tensor) -> Tensor:
         if len(values) == n and n <= count:
-            yield slice(0, n), vectors
-            return
-        # KU = U diag(values). A column whose eigenvalue is rounding error has no weight in a fit.
-        nonzero = values.abs() > cutoff(1, max(values.abs().tolist(), default=0))
-        to_rows = to_basis * torch.where(nonzero, 1 / values, 0)
-        for rows, z in mapped(problem.x[:n]):
-            yield rows, z @ to_rows
+            return vectors[rows]
+        return (evaluate(problem.x[rows]) @ to_basis).mul_(to_rows)
 
     return Spectrum(
         n,
         values,
         coordinates,
         outside,
-        test_blocks=lambda: mapped(problem.x_test),
-        to_basis=to_basis,
-        basis_blocks=basis_blocks,
+        evaluate,
+        to_basis,
+        test_blocks,
+        basis_rows,
+        rounding=EPS * scale,
         truncated=features.truncated,
     )
 
@@ -147,7 +156,9 @@ def _decompose(features: Features, core: Tensor, may_square: bool) -> tuple[Tens
     if may_square:  # three times faster than an SVD
         values, vectors = torch.linalg.eigh(features.signed(core) @ core.T)
         return values, vectors, vectors.T @ core
-    left, singular_values, right = torch.linalg.svd(core, full_matrices=False)
+    left, singular_values, right = torch.linalg.svd(
+        core, full_matrices=False, driver=svd_driver(core)
+    )
     scaled = singular_values[:, None] * right
     if features.signs is None:
         return singular_values.square(), left, scaled

@@ -6,11 +6,13 @@ for its inverse.
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import takewhile
 
 import torch
 from torch import Tensor
 
 from krbench._solvers import rank, route
+from krbench._solvers.leave_out import left_out_mse
 from krbench._solvers.matrices import Matrices
 from krbench._solvers.panels import Lower
 from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System, grouped
@@ -49,27 +51,32 @@ class Cholesky(Route):
         if shape.gain:
             flops += 1.3 * shape.n_test * (n**2 + (n**2 if inverted else sum(p**2 for p in sizes)))
         need = route.triangle_bytes(n) + route.prediction_bytes(n, len(cells), shape)
+        need += shape.loo * route.leave_out_bytes(n, len(cells), shape)
         return Step(self, cells, flops, need)
 
     def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
         """Fits for the sizes whose matrix is surely positive definite and of full rank."""
         system, shift = matrices.system, step.cells[0].shift
         gram = matrices.gram(step.n)
-        traces = (gram.diagonal() + shift).cumsum(0).cpu()
-        factor = gram.factor_(shift)
+        diagonal = gram.diagonal()
+        factor, known = gram.factor_(shift), shift * system.semidefinite
+        traces = (diagonal + shift).cumsum(0).tolist()
+        entries = (diagonal + shift).cummax(0).values.tolist()
 
-        def doubtful(n: int) -> bool:
-            floor = trusted_floor(system, n, traces[n - 1].item())
-            if system.semidefinite and rank.shift_suffices(shift, floor):
-                return False
-            return not rank.clears(factor.leading(n), floor)
+        def for_rank(n: int) -> float:
+            return trusted_floor(system, n, traces[n - 1])
 
-        # The least eigenvalue only falls with n, so the doubtful sizes are the last ones.
+        def for_both(n: int) -> float:
+            return max(for_rank(n), rank.precise_floor(n, entries[n - 1]))
+
+        # As a rule one proof shows both full rank and four digits.
         sizes = [cell.n for cell in step.cells if cell.n <= factor.n]
-        if sizes and doubtful(sizes[-1]):
-            sizes = sizes[: bisect_left(sizes, True, hi=len(sizes) - 1, key=doubtful)]
+        precise = rank.count_clear(factor, sizes, for_both, known)
+        rest = list(takewhile(lambda n: for_rank(n) < for_both(n), sizes[precise:]))
+        sizes = sizes[: precise + rank.count_clear(factor, rest, for_rank, known)]
         if sizes:
-            yield from _fits(factor.leading(sizes[-1]), sizes, shift, problem, matrices)
+            factor = factor.leading(sizes[-1])
+            yield from _fits(factor, diagonal, sizes, precise, shift, problem, matrices)
 
 
 class Prefix(Cholesky):
@@ -87,8 +94,15 @@ class Prefix(Cholesky):
 
 
 def _fits(
-    factor: Lower, sizes: list[int], shift: float, problem: Problem, matrices: Matrices
+    factor: Lower,
+    diagonal: Tensor,
+    sizes: list[int],
+    precise: int,
+    shift: float,
+    problem: Problem,
+    matrices: Matrices,
 ) -> Iterator[Fit]:
+    """`diagonal` is K's, and the first `precise` sizes keep four digits."""
     n_test, columns = len(problem.x_test), problem.targets.shape[1]
     counts = torch.tensor(sizes, device=problem.x.device)
     inside = torch.arange(factor.n, device=counts.device)[:, None] < counts
@@ -98,6 +112,8 @@ def _fits(
     weights = factor.backward_(masked, [n for n in sizes for _ in range(columns)])
 
     inverted = _inverts(sizes, problem.shape)
+    # L_ii² − shift, without the cancellation.
+    pivots = diagonal[: factor.n] - _row_squares(factor) if problem.shape.leverage else None
     if inverted:
         factor.invert_()
     predictions = weights.new_empty(n_test, weights.shape[1])
@@ -109,21 +125,53 @@ def _fits(
             gains += (_gains_by_inverse if inverted else _gains_by_solving)(factor, sizes, copy)
 
     weights = weights.view(factor.n, len(sizes), columns)
-    mean_squares = (weights.square().sum(0) / counts[:, None]).cpu().numpy()
+    columns_by_size = {}
+    if pivots is not None:
+        columns_by_size = _from_inverse(factor, pivots, sizes, shift, weights, problem)
+    if problem.shape.gain:
+        columns_by_size["noise_gain"] = (gains / n_test).tolist()
+    # y − Ka = shift·a
+    train_mse = ((shift * weights).square_().sum(0) / counts[:, None]).cpu().numpy()
     by_size = predictions.view(n_test, len(sizes), columns).cpu().numpy()
-    diagonals = _inverse_diagonals(factor, counts) if problem.shape.leverage else None
     for index, n in enumerate(sizes):
-        train_mse = problem.total(shift**2 * mean_squares[index])  # y − Ka = shift·a
-        known = {"rank": n, "train_mse": train_mse}
-        if problem.shape.gain:
-            known["noise_gain"] = gains[index].item() / n_test
-        if diagonals is not None:
-            diagonal = diagonals[index, :n]
-            residuals = weights[:n, index] / diagonal[:, None]
-            known["loo_mse"] = problem.total(residuals.square().mean(0))
-            known["gcv_mse"] = problem.total(mean_squares[index] / diagonal.mean().item() ** 2)
-            known["dof"] = n - shift * diagonal.sum().item()
-        yield Fit(Cell(n, shift), by_size[:, index], known)
+        known = {"rank": n, "train_mse": problem.total(train_mse[index])}
+        known |= {name: values[index] for name, values in columns_by_size.items()}
+        known["imprecise"] = index >= precise
+        evaluate = route.against(matrices.system, problem.x[:n])
+        predict = route.predictor(evaluate, weights[:n, index], problem)
+        yield Fit(Cell(n, shift), by_size[:, index], known, predictor=predict)
+
+
+def _from_inverse(
+    inverse: Lower,
+    pivots: Tensor,
+    sizes: list[int],
+    shift: float,
+    weights: Tensor,
+    problem: Problem,
+) -> dict[str, list[float]]:
+    """The extras that need L⁻¹. Its rows' sums of squares add up to tr G at each size."""
+    counts = torch.tensor(sizes, device=weights.device)
+    own, below = inverse.diagonal().square(), _row_squares(inverse)
+    mean_diagonals = (own + below).cumsum(0)[counts - 1] / counts
+    gcv_mse = (weights / mean_diagonals[:, None]).square_().sum(0) / counts[:, None]
+    # dof = n − shift·tr G, which would cancel under a large shift.
+    leverages = torch.where(pivots < shift, pivots * own, 1 - shift * own) - shift * below
+    found = {"dof": leverages.cumsum(0)[counts - 1].tolist()}
+    found["gcv_mse"] = [problem.total(each) for each in gcv_mse]
+    if problem.shape.loo:
+        loo_mse = left_out_mse(inverse, sizes, weights, problem.groups)
+        found["loo_mse"] = [problem.total(each) for each in loo_mse]
+    return found
+
+
+def _row_squares(lower: Lower) -> Tensor:
+    """Each row's sum of squares, left of the diagonal."""
+    sums = lower.panels[0].new_zeros(lower.n)
+    for start, stop, panel in lower:
+        sums[start:stop] += panel[: stop - start].tril(-1).square_().sum(1)
+        sums[stop:] += torch.linalg.vector_norm(panel[stop - start :], dim=1).square_()
+    return sums
 
 
 def _gains_by_solving(factor: Lower, sizes: list[int], cross: Tensor) -> Tensor:
@@ -151,12 +199,3 @@ def _gains_by_inverse(inverse: Lower, sizes: list[int], cross: Tensor) -> Tensor
             done = n
         gains[first:] += torch.stack(squares)
     return gains
-
-
-def _inverse_diagonals(inverse: Lower, counts: Tensor) -> Tensor:
-    """The diagonal of (K + shift·I)⁻¹ at each size: running sums down the columns of L⁻¹."""
-    diagonals = inverse.panels[0].new_zeros(len(counts), inverse.n)
-    for start, stop, panel in inverse:
-        reached = counts > start
-        diagonals[reached, start:stop] = panel.square().cumsum_(0)[counts[reached] - start - 1]
-    return diagonals

@@ -1,0 +1,139 @@
+"""Leaving out whole groups, against refits."""
+
+import numpy as np
+import oracle
+import plain
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from krbench._solvers.leave_out import left_out_mse
+from krbench._solvers.matrices import Matrices
+from krbench._solvers.problem import Cell, Problem, System
+from krbench._solvers.solve import solve
+from krbench.estimators._exact import _Inputs
+
+
+def system(name, d):
+    k = oracle.kernel(name)
+    features = _Inputs(d) if name == "linear" else None
+    return System(lambda a, b: torch.from_numpy(k(a.numpy(), b.numpy())), True, features)
+
+
+def problem(x, y, groups):
+    x, y = torch.from_numpy(x), torch.from_numpy(y)
+    codes = None if groups is None else torch.from_numpy(groups)
+    return Problem(x, y, x[:2], frozenset({"loo_mse"}), groups=codes)
+
+
+def refits(name, x, y, groups, shift):
+    if len(set(groups)) == 1:
+        return np.nan
+    k, total = oracle.kernel(name), 0
+    for out in groups == np.unique(groups)[:, None]:
+        fitted = oracle.smoother(k, x[~out], x[out], shift) @ y[~out]
+        total += ((fitted - y[out]) ** 2).sum()
+    return total / len(x)
+
+
+def check(name, x, y, groups, sizes, shifts):
+    cells = [Cell(n, shift) for n in sizes for shift in shifts]
+    fits = list(solve(system(name, x.shape[1]), problem(x, y, groups), cells))
+    assert len(fits) == len(cells)
+    for fit in fits:
+        n, shift = fit.cell
+        expected = refits(name, x[:n], y[:n], groups[:n], shift)
+        assert fit.columns["loo_mse"] == approx(expected, rel=1e-8, nan_ok=True), fit.cell
+    return {fit.columns["route"] for fit in fits}
+
+
+def uneven(n, largest, seed=0):
+    rng = np.random.default_rng(seed)
+    return np.repeat(rng.permutation(n), rng.integers(1, largest + 1, n))[:n]
+
+
+@pytest.mark.parametrize(
+    ("route", "name", "sizes", "shifts"),
+    [
+        ("prefix", "laplace", [3, 50, 193, 260], [0.0]),
+        ("cholesky", "rbf", [210], [0.1]),
+        ("path", "rbf", [70], [0.0, *np.geomspace(1e-3, 1, 12)]),
+        ("features", "linear", [8, 14, 25, 260], [0.0, 1e-3]),
+    ],
+)
+def test_every_route(route, name, sizes, shifts):
+    x, y, *_ = plain.rows(260, 12, outputs=2)
+    assert check(name, x, y, uneven(260, 9), sizes, shifts) == {route}
+
+
+@given(
+    name=st.sampled_from(["laplace", "linear"]),
+    largest=st.sampled_from([1, 3, 12]),
+    shift=st.sampled_from([0.0, 1e-3]),
+    seed=st.integers(0, 999),
+)
+def test_repeated_rows_and_features_that_one_group_has(name, largest, shift, seed):
+    x, y, *_ = plain.rows(40, 6, seed=seed)
+    groups = uneven(40, largest, seed)
+    x[groups != groups[20], :2] = 0
+    x[1], x[30] = x[0], x[5]
+    check(name, x, y, groups, [25, 40], [shift])
+
+
+def test_a_group_of_leverage_near_one(monkeypatch):
+    monkeypatch.setattr("krbench._solvers.refits.batch_rows", lambda columns: 7)
+    x, y, *_ = plain.rows(30, 3)
+    groups = np.arange(30) // 4
+    x[groups != 7, 2] *= 1e-5
+    errors = [
+        x[out] @ np.linalg.lstsq(x[~out], y[~out])[0] - y[out]
+        for out in groups == np.arange(8)[:, None]
+    ]
+    [fit] = solve(system("linear", 3), problem(x, y, groups), [Cell(30, 0.0)])
+    assert fit.columns["loo_mse"] == approx((np.vstack(errors) ** 2).mean(), rel=1e-8)
+
+
+@pytest.mark.parametrize("groups", [None, uneven(30, 5) % 7])
+def test_with_an_intercept(groups):
+    x, y, *_ = plain.rows(30, 4)
+    sizes, matrix = [1, 11, 30], oracle.kernel("rbf")(x, x) + 0.1 * np.eye(30)
+    weights, border, expected = np.zeros((30, 3, 1)), np.zeros((30, 3)), []
+
+    def bordered(rows):
+        ones = np.ones((len(rows), 1))
+        whole = np.block([[matrix[np.ix_(rows, rows)], ones], [ones.T, 0]])
+        return np.split(np.linalg.solve(whole, np.vstack([y[rows], [0]])), [-1])
+
+    for index, n in enumerate(sizes[1:], 1):
+        rows, codes = np.arange(n), np.arange(n) if groups is None else groups[:n]
+        weights[:n, index] = bordered(rows)[0]
+        ones = np.linalg.solve(matrix[:n, :n], np.ones(n))
+        border[:n, index], total = ones / ones.sum() ** 0.5, 0
+        for out in codes == np.unique(codes)[:, None]:
+            a, intercept = bordered(rows[~out])
+            total += (
+                (matrix[np.ix_(rows[out], rows[~out])] @ a + intercept - y[:n][out]) ** 2
+            ).sum()
+        expected.append(total / n)
+    given = problem(x, y, groups)
+    inverse = Matrices(system("rbf", 4), given, 30, False).gram(30, 8).factor_(0.1).invert_()
+    found = left_out_mse(inverse, sizes, torch.tensor(weights), given.groups, torch.tensor(border))
+    assert found[:, 0].tolist() == approx([np.nan, *expected], rel=1e-8, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "shifts", "wants"),
+    [
+        ("rbf", [20, 300], [0.1], []),
+        ("rbf", [300], np.geomspace(1e-3, 1, 20), []),
+        ("rbf", [60], np.geomspace(1e-3, 1, 20), ["noise_gain"]),
+        ("linear", [5, 300], [0.0, 0.1], []),
+    ],
+)
+def test_a_predictor_repeats_the_predictions(name, sizes, shifts, wants):
+    x, y, x_test, _ = map(torch.from_numpy, plain.rows(300, 12, outputs=2))
+    asked = Problem(x, y, x_test, frozenset({"predictor", *wants}))
+    for fit in list(solve(system(name, 12), asked, [Cell(n, s) for n in sizes for s in shifts])):
+        assert fit.predictor(x_test).numpy() == approx(fit.predictions, abs=1e-10)
