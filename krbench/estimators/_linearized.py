@@ -1,8 +1,9 @@
 """Regression with the kernel's high-dimensional linearization."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -10,13 +11,23 @@ from torch import Tensor
 from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench._solvers.problem import Features, System
+from krbench._solvers.problem import Cell, Cost, Features, Fit, Problem, Shape, System
+from krbench._solvers.rank import EPS
+from krbench._solvers.solve import solve
 from krbench.estimators._base import Context
+from krbench.estimators._exact import exact_system
 from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel
 
 _ERROR_ROWS = 500
-_POOR_ERROR = 0.1
+_CHECK_ROWS, _CHECK_TEST_ROWS = 1000, 200
+_WIDE_GAP = 0.1
+_STRAYS = Note(
+    "The linearization is far from the kernel on this data: the mean squared gap between their "
+    f"predictions is above {_WIDE_GAP:.0%} of the kernel's own error. These curves describe K_lin, "
+    "not K. Run estimator=krr beside it to see how they differ.",
+    warning=True,
+)
 
 
 class LinearizedFeatures(Features):
@@ -58,6 +69,7 @@ class Linearized(LinearSmoother):
     """
 
     name = "linearized"
+    _needs_features: ClassVar[bool] = True
     gamma: float | str = "auto"
 
     def __post_init__(self) -> None:
@@ -75,21 +87,51 @@ class Linearized(LinearSmoother):
         features = LinearizedFeatures(context.kernel)
         return {1: System(features.kernel, features.signs is None, features, float(self.gamma))}
 
+    def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
+        """The fits. A few are set beside the kernel's own, where the gap tends to be widest."""
+        sizes, d = sorted({cell.n for cell in cells}), problem.shape.d
+        telling = {min(sizes, key=lambda n: abs(n - d)), sizes[-1]} if context.fold == 0 else set()
+        checked = {min(cell for cell in cells if cell.n == n) for n in telling}
+        for fit in super()._fits(context, problem, cells):
+            if fit.cell in checked and self._strays(context, problem, fit):
+                checked.clear()
+                fit = replace(fit, notes=(*fit.notes, _STRAYS))
+            yield fit
+
+    def _strays(self, context: Context, problem: Problem, fit: Fit) -> bool:
+        """Whether the two predictors differ by much of the exact one's error, as GCV gives it."""
+        n = min(fit.cell.n, _CHECK_ROWS)
+        cell = Cell(n, fit.cell.shift * n / fit.cell.n)  # the same λ
+        y, x_test = problem.targets[:n, : problem.outputs], problem.x_test[:_CHECK_TEST_ROWS]
+        small = Problem(problem.x[:n], y, x_test)
+        if n < fit.cell.n:
+            [fit] = solve(self._system_at(context, n), small, [cell])
+        scored = replace(small, wants=frozenset({"gcv_mse"}))
+        [exact] = solve(exact_system(context.kernel), scored, [cell])
+        gaps = fit.predictions[: len(x_test), : y.shape[1]] - exact.predictions
+        error = exact.columns["gcv_mse"] + EPS * y.square().sum().item()  # which may be rounding
+        return bool((gaps**2).sum(1).mean() > _WIDE_GAP * error)
+
+    def _cost(
+        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+    ) -> Cost:
+        """With room to compare K_lin with K, which does not depend on n."""
+        cost = super()._cost(context, shape, folds, memory)
+        rows = min(_ERROR_ROWS, context.source.pool or _ERROR_ROWS)
+        n = min(folds[0][-1].n, _CHECK_ROWS)
+        fitting = cost.bytes + 8 * n * (4 * n + 3 * shape.d)
+        return replace(cost, bytes=max(fitting, 8 * rows * 6 * (rows + shape.d)))
+
     def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
         x, terms = context.inputs(_ERROR_ROWS), context.kernel.linearization
         exact = context.kernel(x, x)
         difference = exact - LinearizedFeatures(context.kernel).kernel(x, x)
         difference.diagonal().sub_(float(self.gamma))
         gap, size = (torch.linalg.eigvalsh(matrix).abs().max() for matrix in (difference, exact))
-        error = (gap / size).item()
         columns = {
             "alpha": terms.alpha,
             "beta": terms.beta,
             "gamma": float(self.gamma),
-            "linearization_error": error,
+            "linearization_error": (gap / size).item(),
         }
-        text = (
-            f"The linearization is far from the kernel on this data: ‖K − K_lin‖₂/‖K‖₂ is above "
-            f"{_POOR_ERROR} (see linearization_error). These curves describe K_lin, not K."
-        )
-        return columns, [Note(text, warning=True)] if error > _POOR_ERROR else []
+        return columns, []
