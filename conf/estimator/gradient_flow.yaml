@@ -1,0 +1,2 @@
+# Early stopping: gradient flow until the time 1/λ
+name: gradient_flow
