@@ -2,15 +2,55 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 
-from krbench._solvers.panels import panel_width
+from krbench._base.errors import KrbenchError
 from krbench._solvers.problem import Cell, Cells, Features, Shape, System, grouped
-from krbench._solvers.route import Route, Step
+from krbench._solvers.route import Route, Step, matrix_flops, triangle_bytes
 from krbench._solvers.routes import ROUTES
 
 Declined = Collection[tuple[Route, Cell]]  # what each route could not vouch for
-_ELEMENTWISE = 350  # operations for a kernel's own function, on one entry
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: list[Step]
+    largest: int  # the most rows in any kernel matrix
+    keep: bool  # whether the steps share their kernel matrices
+    flops: float
+    bytes: float
+
+
+def schedule(
+    system: System, cells: Collection[Cell], shape: Shape, memory: float, declined: Declined = ()
+) -> Schedule:
+    """The steps for these cells, whose shifts already hold the implicit ridge."""
+    scratch = evaluation_bytes(max(cells).n, shape, system.features)
+    steps = plan(system, cells, replace(shape, memory=memory - scratch), declined)
+    if left := unserved(sorted(cells), steps):
+        reason = refusals(system, left[0], shape, direct=shape.solver != "iterative")
+        reason = reason or f"solver={shape.solver} has no route for it. Use solver=auto."
+        raise KrbenchError(f"n={left[0].n}: {singular_cause(declined)}{reason}")
+    sizes = [step.n for step in steps if step.route.holds_gram]
+    largest = max(sizes, default=0)
+    need = scratch + max(step.bytes for step in steps)
+    kept = triangle_bytes(largest) + 8 * largest * shape.n_test
+    keep = len(sizes) > 1 and need + kept <= memory / 2
+    evaluated = [largest] if keep else sizes
+    evaluation = sum(matrix_flops(n, shape, system.features) for n in evaluated)
+    flops = evaluation + sum(step.flops for step in steps)
+    return Schedule(steps, largest, keep, flops, need + keep * kept)
+
+
+def singular_cause(declined: Declined) -> str:
+    """The start of a message, if that is why the plan changed."""
+    if not (doubtful := [cell.n for route, cell in declined if route.tests_rank]):
+        return ""
+    return (
+        f"from n = {min(doubtful):,} the matrix is singular, nearly so or indefinite (are there "
+        "duplicate rows?), and "
+    )
 
 
 def plan(
@@ -75,14 +115,6 @@ def _cheapest(
     careful = tuple(route for route in routes if route.any_rank)
     steps = cover(tuple(cell for cell in cells if cell.n in unsafe), careful)
     return steps + cover(tuple(cell for cell in cells if cell.n not in unsafe), routes)
-
-
-def matrix_flops(n: int, shape: Shape, features: Features | None = None) -> float:
-    """To evaluate the lower half of K, and k(X, X_test)."""
-    entry = 2.5 * shape.d + _ELEMENTWISE
-    if features is not None:  # each panel maps its rows again
-        entry = 2.5 * features.count + 2 * features.row_flops / min(n, panel_width(n))
-    return (n * n / 2 + n * shape.n_test) * entry
 
 
 def evaluation_bytes(n: int, shape: Shape, features: Features | None) -> float:

@@ -69,6 +69,7 @@ class System:
     # Joins the shift in the fit, and is left out of every prediction.
     implicit_ridge: float = 0.0
     filter: Filter | None = None  # in place of (K + shift·I)⁻¹, at positive shifts
+    indefinite: bool = False  # seen to be, where `not semidefinite` only means unknown
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from krbench._solvers.matrices import Matrices, fill, stream_rows
 from krbench._solvers.panels import panel_width
-from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System
+from krbench._solvers.problem import Cell, Cells, Features, Fit, Problem, Shape, System
 
 # Prices are in operations at the speed of a matrix product; see `benchmarks/planner.py`.
 CALL = 4e7  # the interpreter's share of any factorisation
 CHOLESKY, BAND, EIGH, SVD, QR = 0.4, 1.9, 10, 22, 3  # for each cubed row
+_ELEMENTWISE = 350  # operations for a kernel's own function, on one entry
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Route(ABC):
         """Why it offers nothing for a cell, and what would work. Shown if no route serves it."""
         return ""
 
+    def summary(self, steps: list[Step]) -> str:
+        """Its steps, for `dry_run`."""
+        fits, n = sum(len(step.cells) for step in steps), max(step.n for step in steps)
+        return f"{fits:,} fits from {len(steps):,} factors, up to n = {n:,}"
+
 
 def against(system: System, x: Tensor) -> Callable[[Tensor], Tensor]:
     """k(·, x)."""
@@ -66,6 +72,14 @@ def predictor(
         return None
     own, at_once = weights.clone(), stream_rows(len(weights))
     return lambda new: torch.cat([evaluate(part) @ own for part in new.split(at_once)])
+
+
+def matrix_flops(n: int, shape: Shape, features: Features | None = None) -> float:
+    """To evaluate the lower half of K, and k(X, X_test)."""
+    entry = 2.5 * shape.d + _ELEMENTWISE
+    if features is not None:  # each panel maps its rows again
+        entry = 2.5 * features.count + 2 * features.row_flops / min(n, panel_width(n))
+    return (n * n / 2 + n * shape.n_test) * entry
 
 
 def triangle_bytes(n: int) -> float:

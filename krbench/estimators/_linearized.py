@@ -85,7 +85,8 @@ class Linearized(LinearSmoother):
 
     def _systems(self, context: Context) -> dict[int, System]:
         features = LinearizedFeatures(context.kernel)
-        return {1: System(features.kernel, features.signs is None, features, float(self.gamma))}
+        indefinite, gamma = features.signs is not None, float(self.gamma)
+        return {1: System(features.kernel, not indefinite, features, gamma, indefinite=indefinite)}
 
     def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
         """The fits. A few are set beside the kernel's own, where the gap tends to be widest."""

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from krbench._solvers.plan import refusals
+from krbench._solvers.plan import refusals, schedule
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape, System
-from krbench._solvers.solve import schedule, shifted, solve
+from krbench._solvers.solve import shifted, solve
 from krbench.estimators._base import Context, Estimator
 
 
@@ -20,6 +20,7 @@ class LinearSmoother(Estimator):
 
     _axes: ClassVar[tuple[str, ...]] = ("ridge", "ridge_decay")
     _off_axis = 0.0
+    _shares_work: ClassVar[bool] = True
     _gives = frozenset(
         {"noise_gain", "loo_mse", "gcv_mse", "dof", "system", "forecast", "variance_bound"}
     )
@@ -51,11 +52,7 @@ class LinearSmoother(Estimator):
         by_route = defaultdict(list)
         for step in (step for each in schedules for step in each.steps):
             by_route[step.route.name].append(step)
-        plan = tuple(
-            f"{route}: {sum(len(step.cells) for step in steps):,} fits from {len(steps):,} "
-            f"factors, up to n = {max(step.n for step in steps):,}"
-            for route, steps in by_route.items()
-        )
+        plan = tuple(f"{name}: {steps[0].route.summary(steps)}" for name, steps in by_route.items())
         remedy = "For more rows, use estimator=nystrom or estimator=linearized."
         if "features" in by_route:
             remedy = "Or use fewer features or centres."
