@@ -107,7 +107,7 @@ def framed(
     around = np.zeros(lines * columns)
     for place, axes in enumerate(panels):
         for text in axes.get_legend().get_texts() if axes.get_legend() else ():  # type: ignore[union-attr]
-            _fit(text, inside - 0.6)
+            _fit(text, inside - 0.4)
         around[place] = _fit(axes.title, inside) + _height(axes.get_legend())
         _fit(axes.xaxis.label, inside)
     for axes in part.axes:

@@ -73,8 +73,10 @@ def _row(
     all_data: Sequence[DataSet], panels: Sequence[Panel], looks: Looks | None, caption: str
 ) -> Row:
     """One data set's metrics, or one metric of several data sets."""
-    curves = [curve for data in all_data for curve in data.curves]
-    shared, grid = common([curve.label for curve in curves]), len(all_data) > 1
+    curves, grid = [curve for data in all_data for curve in data.curves], len(all_data) > 1
+    if grid:
+        curves.sort(key=lambda curve: curve.look)
+    shared = common([curve.label for curve in curves])
 
     def paint(all_axes: list[Axes]) -> Entries:
         # On axes that hold curves already, ours take the next colours and their whole names.
@@ -101,7 +103,8 @@ def _named(
 ) -> Iterator[tuple[dict[str, Any], str]]:
     """A key to each model."""
     traces = [trace for panel in panels for trace in panel.traces]
-    models = grouped(sorted(traces, key=lambda t: t.curve.look), lambda trace: trace.curve.name)
+    order = list(dict.fromkeys(curve.name for curve in looks))
+    models = grouped(sorted(traces, key=lambda t: order.index(t.curve.name)), lambda t: t.curve.name)
     for same in models:
         curve, measured = same[0].curve, any(trace.overlay is None for trace in same)
         overlay = None if measured else same[0].overlay
@@ -126,6 +129,9 @@ def rows(
     for data in all_data:
         shown = [curve for curve in data.curves if any(shows(curve, m) for m in metrics)]
         for curves in filter(None, _readable(shown) if split else [shown]):
+            if len({curve.look % MOST_CURVES for curve in curves}) < len(curves):
+                # The table has more models than there are colours, and two would meet here.
+                curves = [replace(curve, look=look) for look, curve in enumerate(curves)]
             part = replace(data, curves=curves)
             drawn = [metric for metric in metrics if any(shows(c, metric) for c in curves)]
             parts.append((part, [Panel(part, x, metric, band, yscale) for metric in drawn]))
