@@ -1,7 +1,7 @@
 """The contract between data sets and the rest of the package."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -71,6 +71,8 @@ class Source(ABC):
     about: Mapping[str, str]  # for the report, which is passed on: it holds no folder's name
     columns: Mapping[str, int] = {}  # `pool_rows`, and `test_fold` where a numbered fold tests
     gram: Array | None = None  # a precomputed kernel matrix, whose rows x then only numbers
+    # Pairs a frame's columns by name and encodes them, for `transform`. Plain numbers give None.
+    read_inputs: Callable[[Any], Array | None] | None = None
     shuffled: bool = True
     grouped: bool = False
     flip: float = 0.0  # the share of training labels, in y and in f, that have another class

@@ -31,6 +31,7 @@ class Fold(Source):
         self.shuffled, self.noise, self.flip = data.shuffle, data.noise, data.flip
         self.pool, self.test_pool = len(split.train), len(split.test)
         self.gram, self.units = examples.gram, examples.units
+        self.read_inputs = examples.read_inputs
         self.d = (data.components or self._train.x.shape[1]) * self.has_features
         self.outputs, self.grouped = self._train.y.shape[1], self._train.groups is not None
         numbered = {} if split.fold is None else {"test_fold": split.fold}

@@ -1,7 +1,7 @@
 """The settings that all real data takes, and the one place that turns its rows into a source."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Examples:
     about: Mapping[str, str] = field(default_factory=dict)  # adds to `Source.about`, or replaces
     folds: Mask | None = None  # (rows, folds): the test rows of each published fold
     gram: Array | None = None  # a precomputed kernel matrix. x then numbers its rows
+    read_inputs: Callable[[Any], Array | None] | None = None  # as in `Source`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
