@@ -91,6 +91,7 @@ class Gram(RealData):
         return replace(
             read,
             gram=gram,
+            read_inputs=None,
             notes=(Note(f"{summary} {self._scaling()}"), *read.notes, *notes),
             about={"source": source, "target": target},
         )

@@ -1,7 +1,7 @@
 """Columns whose cells name things: class labels, categories and groups."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from krbench.data._keys import Label
 from krbench.data._limits import MAX_CLASSES, check_memory
 from krbench.data._tables.columns import plain
 from krbench.data._tables.table import Table
+
+Found = Mapping[int, list[Label]]  # each encoded column's categories, sorted
 
 SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]+([ \t;|]+[-+\d.,eE]+)+")
 MARKED_NUMBER = re.compile(r"[-+−]?\d*[.,][\d.,]*\d([eE][-+]?\d+)?")
@@ -77,48 +79,51 @@ def choose_classes(
     return found
 
 
-def one_hot(
-    tables: Sequence[Table], columns: Sequence[int], origin: str, notes: list[Note]
-) -> list[Array]:
-    """The training and test features, with a 0/1 column for each category of the training set."""
-    train = tables[0]
-    found = {column: _categories(tables, column, origin, notes) for column in columns}
+def find(train: Table, columns: Sequence[int], origin: str, notes: list[Note]) -> Found:
+    """The categories that the training set has in these columns."""
+    found = {column: _categories(train, column, origin, notes) for column in columns}
+    if found:
+        listed = (f"{train.name(c)} ({_classes.shown(found[c])})" for c in columns)
+        notes.append(Note(f"One feature for each category of: {'; '.join(listed)}."))
+    return found
+
+
+def one_hot(table: Table, found: Found, origin: str, notes: list[Note]) -> Array:
+    """The features, with a column of 0 and 1 for each category."""
     if not found:
-        return [table.values for table in tables]
-    listed = (f"{train.name(c)} ({_classes.shown(found[c])})" for c in columns)
-    notes.append(Note(f"One feature for each category of: {'; '.join(listed)}."))
-    widths = [len(found.get(column, [0])) for column in range(train.width)]
-    size = 8 * sum(widths) * sum(len(table.values) for table in tables)
+        return table.values
+    widths = [len(found.get(column, [0])) for column in range(table.width)]
+    size = 8 * sum(widths) * len(table.values)
     check_memory("data.categorical=onehot", size, "Leave out columns with data.drop.")
+    x = np.zeros((len(table.values), sum(widths)))
+    for column, start in enumerate(np.cumsum([0, *widths[:-1]]).tolist()):
+        if column not in found:
+            x[:, start] = table.values[:, column]
+            continue
+        name, given = table.name(column), cells(table, column)
+        places = {category: place for place, category in enumerate(found[column], start)}
+        place = np.array([places.get(cell, -1) for cell in given.tolist()])
+        x[place >= 0, place[place >= 0]] = 1
+        unseen = _distinct(given[place < 0])
+        if pair := _alike(found[column] + unseen):
+            raise KrbenchError(
+                f"{origin}: the categories {pair} of column {name} look like one. "
+                f"Correct one, or leave the column out with data.drop=[{name}]."
+            )
+        if unseen:
+            cause = f"has categories that no training row has ({_classes.shown(unseen)})"
+            text = f"{origin}: column {name} {cause}. Those rows are 0 in each of its features."
+            notes.append(Note(text, warning=True))
+    return x
 
-    encoded = [np.zeros((len(table.values), sum(widths))) for table in tables]
-    for table, x in zip(tables, encoded, strict=True):
-        for column, start in enumerate(np.cumsum([0, *widths[:-1]]).tolist()):
-            if column in found:
-                places = {category: place for place, category in enumerate(found[column], start)}
-                place = np.array([places.get(cell, -1) for cell in cells(table, column).tolist()])
-                x[place >= 0, place[place >= 0]] = 1
-            else:
-                x[:, start] = table.values[:, column]
-    return encoded
 
-
-def _categories(
-    tables: Sequence[Table], column: int, origin: str, notes: list[Note]
-) -> list[Label]:
-    train = tables[0]
+def _categories(train: Table, column: int, origin: str, notes: list[Note]) -> list[Label]:
     name, found = train.name(column), _distinct(cells(train, column))
     drop = f"leave the column out with data.drop=[{name}]"
     if len(found) > MAX_CLASSES:
         cause = f"has {len(found):,} categories, and the limit is {MAX_CLASSES:,}"
         raise KrbenchError(f"{origin}: column {name} {cause}. Merge some, or {drop}.")
-    unseen = [each for each in _distinct(cells(tables[-1], column)) if each not in found]
-    if pair := _alike(found + unseen):
-        cause = f"the categories {pair} of column {name} look like one"
-        raise KrbenchError(f"{origin}: {cause}. Correct one, or {drop}.")
     doubts = {
-        f"has test rows in categories that no training row has ({_classes.shown(unseen)}), "
-        "which are 0 in each of its features": bool(unseen),
         "mixes numbers and words, and each number is taken as a category": (
             len({isinstance(each, str) for each in found}) > 1
         ),

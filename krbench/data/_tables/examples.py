@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from krbench._base.errors import KrbenchError, bad_value
-from krbench._base.notes import Note
+from krbench._base.notes import Note, say
 from krbench.data import _classes
+from krbench.data._base import Array
 from krbench.data._keys import Label
 from krbench.data._pool import Examples, Part
 from krbench.data._tables import categories
 from krbench.data._tables.categories import MARKED_NUMBER, SEVERAL_NUMBERS
+from krbench.data._tables.columns import matching
+from krbench.data._tables.frames import as_table
 from krbench.data._tables.table import Table
 
 _NAMES_DESCRIBED = 200
@@ -71,7 +75,8 @@ def examples(
         sets, kept = _rows_of_classes(sets, classes, notes)
         about["target"] += f", as {_classes.describe(kept)}"
 
-    xs = categories.one_hot([chosen.features for chosen in sets], encoded, origin, notes)
+    found = categories.find(sets[0].features, encoded, origin, notes)
+    xs = [categories.one_hot(each.features, found, each.feature_origin, notes) for each in sets]
     codes = categories.group_codes([chosen.group for chosen in sets if chosen.group], notes)
     parts = [
         _classes.labelled_part(x, categories.cells(chosen.target), kept, groups)
@@ -81,7 +86,24 @@ def examples(
     ]
     if encoded:
         about["features"] += f", which one-hot encoding makes {xs[0].shape[1]:,}"
-    return Examples(parts[0], parts[1] if parts[1:] else None, tuple(notes), labelled, about=about)
+    test = parts[1] if len(parts) > 1 else None
+    reader = partial(_new_inputs, Table(np.empty((0, features.width)), features.names), found)
+    return Examples(parts[0], test, tuple(notes), labelled, about=about, read_inputs=reader)
+
+
+def _new_inputs(train: Table, found: categories.Found, given: object) -> Array | None:
+    """Rows to predict, paired and encoded as a test set is. None for plain numbers."""
+    table = as_table("x", given)
+    if not table.words and (table.names is None or train.names is None):
+        return None
+    table = table.take(matching(train, table, range(train.width), "x"))
+    _refuse_text(table, sorted(set(table.words) - set(found)), "x", "leave that row out")
+    if cell := _first(_gaps(table)):
+        raise KrbenchError(f"x: {table.place(*cell)} is missing or infinite. Correct it.")
+    notes: list[Note] = []
+    x = categories.one_hot(table, found, "x", notes)
+    say(*notes)
+    return x
 
 
 def describe(features: Table, most: int = 8) -> str:
@@ -113,9 +135,7 @@ def _complete_rows(chosen: Chosen, missing: str | None, notes: list[Note]) -> Ch
     ):
         if table is None or first_gap(table) is None:
             continue
-        gaps = ~np.isfinite(table.values)
-        for column, words in table.words.items():
-            gaps[:, column] &= ~words.astype(bool)
+        gaps = _gaps(table)
         if missing != "drop" and (cell := _first(gaps)):
             value = "infinite" if np.isinf(table.values[cell]) else "missing or NaN"
             remedy = "Correct it"
@@ -179,6 +199,14 @@ def _refuse_text(table: Table, columns: Sequence[int], origin: str, remedy: str)
         f"{origin}: {table.place(row, column)} holds {word[:60]!r}, {cause}. "
         f"Correct it, or {remedy}."
     )
+
+
+def _gaps(table: Table) -> NDArray[np.bool_]:
+    """The cells that hold neither a finite number nor a word."""
+    gaps = ~np.isfinite(table.values)
+    for column, words in table.words.items():
+        gaps[:, column] &= ~words.astype(bool)
+    return gaps
 
 
 def _first(marked: NDArray[np.bool_]) -> tuple[int, int] | None:

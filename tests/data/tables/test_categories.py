@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from krbench import KrbenchError
 from krbench.data import Arrays, File
 
 ONE_HOT = {"categorical": "onehot", **RAW}
@@ -54,6 +55,22 @@ def test_a_category_that_only_the_test_set_has():
     source = opened(Arrays([["a"], ["b"]], [1, 2], [["c"], ["b"]], [1, 2], **ONE_HOT))
     assert all_testing(source).x.tolist() == [[0, 0], [0, 1]]
     assert "no training row has (c)" in said(source, warning=True)
+
+
+def test_new_rows_are_paired_and_encoded_as_the_training_rows_were():
+    source = opened(Arrays(FRAME, Y, FRAME, Y, drop="dose", **ONE_HOT))
+    expected = all_training(source).x[3:5]
+    new = FRAME.assign(y=Y)[3:5]
+    assert_array_equal(source.read_inputs(new.iloc[:, ::-1]), expected)
+    assert_array_equal(source.read_inputs([[4.5, "s"], [6, "t"]]), expected)
+    assert source.read_inputs(expected) is None
+    for rows, phrase in (
+        (new.drop(columns="age"), "no column age"),
+        (new.assign(ward=None), "column ward, row 0"),
+        (new.assign(age="old"), "holds 'old'"),
+    ):
+        with pytest.raises(KrbenchError, match=phrase):
+            source.read_inputs(rows)
 
 
 @pytest.mark.parametrize(
