@@ -1,6 +1,8 @@
 """Grids of sizes and ridges, as users write them."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from krbench._base import checks
 from krbench._base.errors import bad_value
 
 MOST_POINTS = 10_000
+MOST_ROWS = 10**15  # far past memory, since a forecast may ask for any size
 _SPELLINGS = "a number, a list, log:FIRST:LAST:COUNT or lin:FIRST:LAST:COUNT"
 
 
@@ -24,20 +27,39 @@ def items(value: object) -> tuple[object, ...]:
 
 def numbers(key: str, value: object, *, least: float | None = 0) -> tuple[float, ...]:
     """Sorted and distinct."""
-    points = [point for item in items(value) for point in _expand(key, item, None)]
+    points = [point for item in items(value) for point in _expand(key, item)]
     return _distinct(key, value, [checks.number(key, point, least=least) for point in points])
 
 
 def sizes(value: object, d: int, pool: int | None) -> tuple[int, ...]:
     """Sorted and distinct. `pool` is None where rows are drawn as needed."""
-    if isinstance(value, str) and value == "auto":
-        last = min(max(1000, 2 * d), 4000, pool or 4000)
-        value = [f"log:{10 if last > 10 else 1}:{last}:25", min(d, last)]
-    points: list[object] = []
+    points: list[Any] = []
     for item in items(value):
-        expanded = _expand("n", item, pool)
-        points += [round(point) for point in expanded] if isinstance(item, str) else expanded
-    return _distinct("n", value, [checks.integer("n", point) for point in points])
+        if isinstance(item, str) and item == "auto":
+            last = min(max(1000, 2 * d), 4000, pool or 4000)
+            points += sizes(
+                [f"log:{10 if last > 10 else 1}:{last}:25", min(d, last) or last], d, pool
+            )
+        elif isinstance(item, str):
+            points += map(round, _expand("n", item, partial(_size, d=d, pool=pool)))
+        else:  # a list may come from np.logspace, but a lone 2.5 is a mistake
+            spaced = item is not value and isinstance(item, float) and 1 <= item < math.inf
+            points.append(round(item) if spaced else item)  # type: ignore[call-overload]
+    return _distinct("n", value, [checks.integer("n", each, most=MOST_ROWS) for each in points])
+
+
+def _size(word: str, d: int, pool: int | None) -> float:
+    """A number, a multiple of d, or `all`."""
+    if word == "all":
+        if pool is None:
+            raise bad_value("n", word, "synthetic rows are drawn as needed, so give a number.")
+        return pool
+    if not word.endswith("d"):
+        return float(word)
+    if not d:
+        raise bad_value("n", word, "this data has no features, so give a number.")
+    size = float(word.removesuffix("d") or 1) * d
+    return max(1, size) if size > 0 else size
 
 
 def check_pool(key: str, size: int, pool: int | None) -> None:
@@ -45,22 +67,19 @@ def check_pool(key: str, size: int, pool: int | None) -> None:
         raise bad_value(key, size, f"the data has {pool:,} training rows. Ask for no more.")
 
 
-def _expand(key: str, item: object, pool: int | None) -> list[Any]:
+def _expand(key: str, item: object, read: Callable[[str], float] = float) -> list[Any]:
     if not isinstance(item, str):
         return [item]
-    if key == "n" and "all" in item.split(":"):
-        if pool is None:
-            raise bad_value(key, item, "synthetic rows are drawn as needed, so give a number.")
-        if item == "all":
-            return [pool]
     try:
+        if key == "n" and item.endswith(("all", "d")):
+            return [checks.number(key, read(item))]
         spacing, *ends, count = item.split(":")
-        first, last = (pool if pool and end == "all" else float(end) for end in ends)
+        first, last = map(read, ends)
         space = {"log": np.geomspace, "lin": np.linspace}[spacing]
         if not (1 <= int(count) <= MOST_POINTS and np.isfinite([first, last]).all()):
             raise bad_value(key, item, f"give finite ends and a count from 1 to {MOST_POINTS:,}.")
     except (ValueError, KeyError):
-        extra = ", all or auto" if key == "n" else ""
+        extra = ", a multiple of d such as 2d, all or auto" if key == "n" else ""
         raise bad_value(key, item, f"give {_SPELLINGS}{extra}.") from None
     if spacing == "log" and min(first, last) <= 0:
         remedy = f"a log grid needs ends above 0. To add 0, write '{key}=[0,log:1e-6:1:7]'."

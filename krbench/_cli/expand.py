@@ -20,7 +20,7 @@ from krbench._cli.groups import COMPONENTS, GROUPS, check_option, options, warn_
 from krbench._cli.job import Job, component_class, field_names, registry
 from krbench._cli.overrides import Override, for_hydra, parse_override, quote, split_override
 
-_RUN_OPTIONS = ("out", "data_dir", "device", "dry_run")
+_RUN_OPTIONS = ("out", "data_dir", "device", "dry_run", "solver")
 _HYDRA_FOLDERS = {"hydra.run.dir", "hydra.sweep.dir", "hydra.launcher.submitit_folder"}
 _Choice = tuple[Override, str, Any]  # one value of an override, as spelled and as meant
 

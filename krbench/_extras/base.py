@@ -34,6 +34,12 @@ class Extra:
     folds: Sequence[Sequence[Cell]]  # the cells of each of a trial's training sets
     curves: Mapping[str, Sequence[Cell]]  # each curve's cells, under a name such as "ridge=0.001"
 
+    def obstacle(self, context: Context) -> str | None:
+        """Why its columns stay empty in this experiment, if they do."""
+        if self.needs in (None, *self.estimator._gives):
+            return None
+        return f"estimator={self.estimator.name} cannot give it"
+
     def check(self, context: Context) -> list[Note]:
         """Before the run: refuse what cannot be done, and say what the user should know."""
         return []
@@ -44,6 +50,10 @@ class Extra:
 
     def of_fit(self, fit: Fit, test: Rows) -> Mapping[str, Any]:
         """Columns from one fit. Its predictions have a column for each output."""
+        return {}
+
+    def of_times(self, waited: Mapping[Cell, float]) -> Mapping[Cell, Mapping[str, Any]]:
+        """Columns from the seconds that passed before each fit of one training set came."""
         return {}
 
     def of_trial(self, context: Context) -> Findings:

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from dataclasses import asdict, fields
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,12 +13,12 @@ import xxhash
 
 from krbench._base.notes import Note
 from krbench._results.frames import to_arrow, to_pandas
-from krbench._results.record import Record
+from krbench._results.record import Header, Record
 
 FORMAT = 1
 _HEADER_KEY = b"krbench"
 _SPECTRA_KEY = b"krbench.spectra"
-_HEADER_FIELDS = [field.name for field in fields(Record) if field.name not in ("rows", "spectra")]
+_HEADER_FIELDS = [field.name for field in fields(Header)]
 
 # Parquet's own checksums leave out the metadata. So the header opens with a stamp that holds
 # the hash of the whole file, taken while the stamp was blank.
@@ -86,15 +87,23 @@ def verify(content: bytes) -> None:
     raise DamagedError
 
 
+def _header_fields(file: pq.ParquetFile) -> dict[str, Any]:
+    header = json.loads(file.metadata.metadata[_HEADER_KEY])
+    header["notes"] = tuple(Note(**note) for note in header["notes"])
+    return {name: header[name] for name in _HEADER_FIELDS if name in header}
+
+
+def decode_header(content: bytes) -> Header:
+    verify(content)
+    return Header(**_header_fields(_open(content)))
+
+
 def decode(content: bytes) -> Record:
     verify(content)
     file = _open(content)
-    metadata = file.metadata.metadata
-    header = json.loads(metadata[_HEADER_KEY])
-    header["notes"] = tuple(Note(**note) for note in header["notes"])
-    spectra = metadata.get(_SPECTRA_KEY)
+    spectra = file.metadata.metadata.get(_SPECTRA_KEY)
     return Record(
         rows=_frame(file),
         spectra=None if spectra is None else _frame(_open(base64.b64decode(spectra))),
-        **{name: header[name] for name in _HEADER_FIELDS},
+        **_header_fields(file),
     )

@@ -1,19 +1,21 @@
 """One finished trial: what is stored, and all that figures and reports may know."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from krbench._base.notes import Note
+from krbench._results.identity import essence
 
 
-@dataclass(frozen=True)
-class Record:
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """All but the tables. A field with a default may be missing from an older file."""
+
     experiment: str  # the id, such as yearmsd-rbf-krr-3fa91c07; safe as a folder name
     trial: int
-    # One row for each (n, ridge, ridge_decay), with every column, the settings' included.
-    rows: pd.DataFrame
     # Every setting by its command-line key, `auto` resolved, in values that JSON can hold:
     # data, data.*, kernel, kernel.*, estimator, estimator.*, n, ridge, ridge_decay, n_test,
     # seed, decomposition, resamples, extras, spectrum, pilot.
@@ -27,5 +29,22 @@ class Record:
     seconds: float
     versions: dict[str, str]  # of krbench, Python and the numerical libraries; and the device
     notes: tuple[Note, ...] = ()
+    # For the text of each note that a fit gave, the n and shift of the cells that it is about.
+    noted_cells: dict[str, list[list[float]]] = field(default_factory=dict)
+    about: dict[str, str] = field(default_factory=dict)  # the data, in words
+    revision: int = 1  # of the numerics
+    finished: float = 0.0  # in seconds since 1970
+    trials: int = 0  # how many its command asked for
+    statuses: dict[str, int] = field(default_factory=dict)  # how many rows have each
+
+    @cached_property
+    def essence(self) -> str:
+        return essence(self.settings, self.data_digest)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Header):
+    # One row for each (n, ridge, ridge_decay), with every column, the settings' included.
+    rows: pd.DataFrame
     # One row for each (matrix, index), where `spectrum` is set.
-    spectra: pd.DataFrame | None = field(default=None)
+    spectra: pd.DataFrame | None = None

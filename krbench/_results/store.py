@@ -1,9 +1,12 @@
 """The folder of stored trials: `out/<experiment id>/trial-0000.parquet`."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import filter as matching
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -13,18 +16,19 @@ from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.files import as_path, write_whole
 from krbench._base.notes import Note, say
 from krbench._results import encoding
-from krbench._results.columns import NEVER_NULL
+from krbench._results.columns import GRID, NEVER_NULL
 from krbench._results.frames import combine
-from krbench._results.record import Record
+from krbench._results.identity import both_ids, essence
+from krbench._results.merging import Trial, distinct, renamed
+from krbench._results.record import Header, Record
+
+_FILES = "trial-*.parquet"
+Decode = Callable[[bytes], Trial]
 
 
-def _trial_path(out: Path, experiment: str, trial: int) -> Path:
-    return out / experiment / f"trial-{trial:04d}.parquet"
-
-
-def _read(path: Path) -> Record:
+def _read(path: Path, decode: Decode[Trial]) -> Trial:
     try:
-        return encoding.decode(path.read_bytes())
+        return decode(path.read_bytes())
     except encoding.NewerFormatError as error:
         raise KrbenchError(
             f"{path} has format {error}, and this krbench reads format {encoding.FORMAT}. "
@@ -38,28 +42,76 @@ def _left_out(path: object, error: Exception) -> Note:
     return Note(f"{path} is damaged and is left out. Its command computes it again.", warning=True)
 
 
-def write(out: Path, record: Record) -> None:
-    path = _trial_path(out, record.experiment, record.trial)
+def _header(path: Path) -> Header | None:
+    """None if there is no whole trial there. A newer format is refused, and so never replaced."""
     with suppress(OSError, encoding.DamagedError):
-        _read(path)  # refuses a newer format that appeared while the trial ran
+        return _read(path, encoding.decode_header)
+    return None
+
+
+def _files_in(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(folder.glob(_FILES))
+    return []
+
+
+def _first_header(folder: Path) -> Header | None:
+    return next(filter(None, map(_header, _files_in(folder))), None)
+
+
+def free_id(out: Path, experiment: str, its_essence: str) -> str:
+    """The short id, or the longer one if another experiment is stored under the short."""
+    short, long = both_ids(experiment, its_essence)
+    owner = _first_header(out / short)
+    taken = experiment == long if owner is None else owner.essence != its_essence
+    return long if taken else short
+
+
+def write(out: Path, record: Record, revision: int = 1) -> None:
+    """A file from before this revision is kept, and the new one goes beside it."""
+    # Asked again, since another process may have taken the id while the trial ran.
+    record = renamed(record, free_id(out, record.experiment, record.essence), record.settings)
+    path = out / record.experiment / f"trial-{record.trial:04d}.parquet"
+    if (old := _header(path)) and old.trial == record.trial and old.revision < revision:
+        path = path.with_suffix(f".r{revision}.parquet")
     write_whole(path, encoding.encode(record), key="out")
 
 
-def read_trial(out: Path, experiment: str, trial: int) -> Record | None:
-    """The stored trial, or None if it has to be computed."""
-    path = _trial_path(out, experiment, trial)
-    try:
-        record = _read(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except (OSError, encoding.DamagedError) as error:
-        say(_left_out(path, error))
-        return None
-    if (record.experiment, record.trial) != (experiment, trial):
-        held = f"trial {record.trial} of {record.experiment}"
-        say(Note(f"{path} holds {held}, so trial {trial} is computed again.", warning=True))
-        return None
-    return record
+def _trials_in(folder: Path, count: float = math.inf) -> Iterator[Record]:
+    for path in _files_in(folder):
+        if not (named := re.match(r"trial-(\d+)\.", path.name)) or int(named[1]) >= count:
+            continue
+        try:
+            record = _read(path, encoding.decode)
+        except (OSError, encoding.DamagedError) as error:
+            say(_left_out(path, error))
+            continue
+        if record.trial == int(named[1]):
+            yield record
+        else:
+            say(Note(f"{path} holds trial {record.trial}, and is not used.", warning=True))
+
+
+def read_trials(out: Path, experiment: str, its_essence: str, count: int) -> list[Record]:
+    """Of the first `count` trials, those stored with exactly these settings and data."""
+    stored = (_trials_in(out / name, count) for name in both_ids(experiment, its_essence))
+    return distinct(record for record in chain(*stored) if record.essence == its_essence)
+
+
+# What each folder's experiment is, its grid apart. A sweep asks this of every folder in every job.
+_families: dict[Path, str] = {}
+
+
+def on_other_grids(out: Path, experiment: str, settings: dict, digest: str) -> Iterator[Record]:
+    """The trials of experiments that differ from this one in their grid alone."""
+    family, own = essence(settings, digest, GRID), essence(settings, digest)
+    for folder in sorted(out.absolute().glob(experiment.rpartition("-")[0] + "-*")):
+        with suppress(KrbenchError):  # a newer format, in a run that was not asked for
+            if folder not in _families and (first := _first_header(folder)):
+                _families[folder] = essence(first.settings, first.data_digest, GRID)
+            for each in distinct(_trials_in(folder) if _families.get(folder) == family else ()):
+                if each.essence != own and essence(each.settings, each.data_digest, GRID) == family:
+                    yield each
 
 
 def _trial_files(folder: Path, warnings: list[Note]) -> Iterator[Path]:
@@ -72,31 +124,32 @@ def _trial_files(folder: Path, warnings: list[Note]) -> Iterator[Path]:
         real = os.path.realpath(parent)
         children[:] = [] if real in visited else sorted(children)
         if real not in visited:
-            yield from (Path(parent, name) for name in sorted(matching(names, "trial-*.parquet")))
+            yield from (Path(parent, name) for name in sorted(matching(names, _FILES)))
         visited.add(real)
 
 
-def distinct(records: Iterable[Record]) -> list[Record]:
-    """Each trial once, in the order of the table."""
-    first: dict[tuple[str, int], Record] = {}
-    for record in records:
-        first.setdefault((record.experiment, record.trial), record)
-    return [first[key] for key in sorted(first)]
-
-
-def scan(folder: str | os.PathLike[str]) -> tuple[list[Record], list[Note]]:
-    """Every trial below a folder, and the warnings it printed about files that it left out."""
+def _scan(folder: str | os.PathLike[str], decode: Decode[Trial]) -> tuple[list[Trial], list[Note]]:
     root = as_path("folder", folder)
     if not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir raises where access is denied)
         raise bad_value("folder", folder, "no such folder. Give the `out` of an earlier run.")
     records, warnings = [], list[Note]()
     for path in _trial_files(root, warnings):
         try:
-            records.append(_read(path))
+            records.append(_read(path, decode))
         except (OSError, encoding.DamagedError) as error:
             warnings.append(_left_out(path, error))
     say(*warnings)
     return distinct(records), warnings
+
+
+def scan(folder: str | os.PathLike[str]) -> tuple[list[Record], list[Note]]:
+    """Every trial below a folder, and the warnings it printed about files that it left out."""
+    return _scan(folder, encoding.decode)
+
+
+def headers(folder: str | os.PathLike[str]) -> tuple[list[Header], list[Note]]:
+    """As `scan`, without the time that the tables take."""
+    return _scan(folder, encoding.decode_header)
 
 
 def read_all(folder: str | os.PathLike[str]) -> list[Record]:

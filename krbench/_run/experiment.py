@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 
 from krbench._base import checks, grid
 from krbench._base.component import Settings
@@ -20,6 +21,7 @@ _PARTS = {
     "estimator": (Estimator, "kb.estimators.KRR()"),
 }
 _ANY_POOL = 10**9
+MOST_TRIALS, MOST_RESAMPLES = 100_000, 1000
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,18 @@ class Experiment(Settings):
     λ = ridge · n^(−ridge_decay).
 
     n: training sizes. A number, a list, "log:10:2000:25" or "lin:40:4000:100" (first, last,
-        count), "all" or "auto".
+        count), a multiple of d such as "2d", "all" or "auto".
     ridge, ridge_decay: a number, a list or a grid.
     n_test: at most this many test rows, or "all".
     trials, seed: repeats with new random draws, and the seed of those draws.
     decomposition: "noise" (over the label noise), "resample" (over disjoint training sets),
         "none", or "auto", which is "noise" for synthetic data and "resample" for real data.
     resamples: training sets a trial, under "resample".
-    extras: any of "noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof" and "forecast".
+    extras: any of "noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof", "forecast",
+        "test_rmse", "test_mae", "excess_risk" and "seconds".
     spectrum: a size at which to store eigenvalues too.
     pilot: training rows that a forecast may read.
+    cut_to_pool: leave out the sizes that the data is too small for, instead of refusing them.
     """
 
     data: Data = field(default_factory=Synthetic)
@@ -56,6 +60,7 @@ class Experiment(Settings):
     extras: Sequence[str] = ()
     spectrum: int | None = None
     pilot: int = 3000
+    cut_to_pool: bool = False
 
     def __post_init__(self) -> None:
         for key, (base, example) in _PARTS.items():
@@ -67,18 +72,19 @@ class Experiment(Settings):
         grid.numbers("ridge", self.ridge)
         grid.numbers("ridge_decay", self.ridge_decay, least=None)
         if not (isinstance(self.n_test, str) and self.n_test == "all"):
-            self._check("n_test", checks.integer)
-        self._check("trials", checks.integer)
+            self._check("n_test", checks.integer, most=grid.MOST_ROWS)
+        self._check("trials", checks.integer, most=MOST_TRIALS)
         self._check("seed", _seed)
         self._check("decomposition", checks.choice, ("auto", "noise", "resample", "none"))
-        self._check("resamples", checks.integer)
+        self._check("resamples", checks.integer, most=MOST_RESAMPLES)
         self._check("extras", _extras)
         self._check("spectrum", _spectrum)
-        self._check("pilot", checks.integer, least=10)
+        self._check("pilot", checks.integer, least=10, most=grid.MOST_ROWS)
+        self._check("cut_to_pool", checks.flag)
 
 
 def _frozen(key: str, value: object) -> object:
-    return value if isinstance(value, str | int | float) else grid.items(value)
+    return value if isinstance(value, str | Real) else grid.items(value)
 
 
 def _seed(key: str, value: object) -> int:
@@ -89,10 +95,11 @@ def _seed(key: str, value: object) -> int:
 
 
 def _extras(key: str, value: object) -> tuple[str, ...]:
-    given = {checks.choice(key, name, EXTRAS) for name in grid.items(value or ())}
+    names = () if value is None or (isinstance(value, str) and not value) else grid.items(value)
+    given = {checks.choice(key, name, EXTRAS) for name in names}
     return tuple(name for name in EXTRAS if name in given)
 
 
 def _spectrum(key: str, value: object) -> int | None:
     off = value is None or value is False or value == "off"
-    return None if off else checks.integer(key, value, least=2)
+    return None if off else checks.integer(key, value, least=2, most=grid.MOST_ROWS)

@@ -1,10 +1,12 @@
 """A job that forecasts its curves from a pilot, and fits nothing."""
 
-from collections.abc import Callable
 from typing import Any
+
+from tqdm import tqdm
 
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
+from krbench._extras import BY_SETTING
 from krbench._extras.base import Extra, Findings
 from krbench._extras.forecast.curves import pilot_context
 from krbench._extras.forecast.extra import Forecast
@@ -17,14 +19,17 @@ class _Required(Forecast):
 
 
 class Forecasting(Job):
-    verb = "forecast"
+    verb, reuses_cells = "forecast", False
 
     def _check(self) -> list[Note]:
         estimator = self.experiment.estimator
         if Forecast.needs not in estimator._gives:
             remedy = "the theory behind forecasts does not cover it. Measure its curve instead."
             raise bad_value("estimator", estimator.name, remedy)
-        return []
+        dropped = [name for name in self.experiment.extras if name != Forecast.name]
+        dropped += [key for key in BY_SETTING if getattr(self.experiment, key)]
+        text = f"A forecast fits nothing, so it leaves out {', '.join(dropped)}."
+        return [Note(f"{text} For both, measure with extras=[forecast].")] if dropped else []
 
     def _protocol(self) -> dict[str, Any]:
         return {"extras": [Forecast.name]}
@@ -35,11 +40,12 @@ class Forecasting(Job):
     def cost(self, folds: list[list[Cell]], free: float) -> Cost:
         return Cost(0, 0)
 
-    def findings(self, trial: int, on_fit: Callable[[], object]) -> Findings:
+    def findings(
+        self, trial: int, folds: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
+    ) -> Findings:
         context = pilot_context(self.context(trial), self.experiment.pilot)
         described, notes = self.estimator._describe(context)
-        for _ in self.folds[0]:
-            on_fit()
+        bar.update(len(folds[0]))
         return Findings(
             {cell: {"status": "forecast", **described} for cell in self.folds[0]}, notes
         )

@@ -9,7 +9,7 @@ import xxhash
 from krbench._results.columns import COMPONENTS
 from krbench.data._base import Data
 
-# Raise this with any change that alters a stored number, so that old trials are not resumed.
+# Part of every id, so it never changes. A correction gets a revision in corrections.py instead.
 NUMERICS_REVISION = 1
 
 

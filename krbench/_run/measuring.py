@@ -1,11 +1,14 @@
 """A job that fits every cell and scores it on the test rows."""
 
-from collections.abc import Callable
+import time
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import torch
+from tqdm import tqdm
 
 from krbench._base import grid
 from krbench._base.errors import bad_value
@@ -15,10 +18,19 @@ from krbench._extras.base import Extra, Findings
 from krbench._extras.scores import Score
 from krbench._run.job import Job
 from krbench._solvers.problem import Cell, Cost, Problem, Shape
+from krbench.data._base import Array, Indices, Rows
+
+_ROWS_REACHED = 1000
+_UNSHUFFLED = Note(
+    "With data.shuffle=false the resampled training sets come from different parts of the data, "
+    "and are unlike each other. The curve can jump where their number, `fits`, changes, and every "
+    "trial has the same rows. Use decomposition=none, or shuffle.",
+    warning=True,
+)
 
 
 class Measuring(Job):
-    verb = ""
+    verb, reuses_cells = "", True
 
     @cached_property
     def n_test(self) -> int:
@@ -40,17 +52,23 @@ class Measuring(Job):
         wants = [extra.needs for extra in self.extras if extra.needs]
         wants += ["noise_gain"] * self._stacks_f
         columns = self.source.outputs * (1 + self._stacks_f)
-        return Shape(self.source.d, self.n_test, columns, frozenset(wants))
+        shape = Shape(self.source.d, self.n_test, columns, frozenset(wants), self.solver)
+        groups = np.zeros(1, int)
+        if self.source.grouped:
+            groups = self.source.train(self.experiment.seed, 0, self.axes["n"][-1]).groups  # type: ignore[assignment]
+        return replace(shape, device=self.kernel.device, group_rows=int(np.bincount(groups).max()))
 
     def _check(self) -> list[Note]:
         grid.check_pool("n", self.axes["n"][-1], self.source.pool)
-        single = [n for n in self.axes["n"] if self.fits_at(n) == 1]
-        if self.decomposition != "resample" or not single:
+        if self.decomposition != "resample":
             return []
-        reason = "resamples is 1"
-        if self.experiment.resamples > 1:
-            reason = f"{self.source.pool:,} training rows hold only one disjoint set that large"
-        return [Note(f"Bias and variance are empty from n = {single[0]:,}: {reason}.")]
+        notes = [_UNSHUFFLED] if len(self.folds) > 1 and not self.source.shuffled else []
+        if single := [n for n in self.axes["n"] if self.fits_at(n) == 1]:
+            reason = "resamples is 1"
+            if self.experiment.resamples > 1:
+                reason = f"{self.source.pool:,} training rows hold only one disjoint set that large"
+            notes.append(Note(f"Bias and variance are empty from n = {single[0]:,}: {reason}."))
+        return notes
 
     def _protocol(self) -> dict[str, Any]:
         protocol = {"extras": self.experiment.extras, "n_test": self.n_test}
@@ -72,20 +90,59 @@ class Measuring(Job):
         if self.decomposition == "resample":
             held += 8 * len(cells) * shape.n_test * shape.columns
         fits = self.estimator._cost(self.context(0), shape, folds, free - held)
-        return replace(fits, bytes=held + fits.bytes)
+        drawing = self.source.work_bytes(max(cells[-1].n, shape.n_test))
+        return replace(fits, bytes=max(held + fits.bytes, drawing))
 
-    def findings(self, trial: int, on_fit: Callable[[], object]) -> Findings:
-        source, seed, tensor = self.source, self.experiment.seed, self.kernel.tensor
+    def problem(self, trial: int, fold: int, n: int) -> Problem:
+        """The first n rows of one of a trial's training sets, and the trial's test inputs."""
+        source, seed, tensor = (
+            self.source.for_trial(trial),
+            self.experiment.seed,
+            self.kernel.tensor,
+        )
+        train, test = source.train(seed, trial, n, fold), self._test(trial)
+        targets = np.hstack([train.y, train.f]) if self._stacks_f else train.y
+        device = self.kernel.device
+        groups = None if train.groups is None else torch.as_tensor(train.groups, device=device)
+        rows = tensor(train.x), tensor(targets), tensor(test.x)
+        return Problem(*rows, self.shape.wants, source.outputs, groups, self.solver)
+
+    def _test(self, trial: int) -> Rows:
+        return self.source.test(self.experiment.seed, trial, self.n_test)
+
+    def findings(
+        self, trial: int, folds: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
+    ) -> Findings:
+        source, test = self.source.for_trial(trial), self._test(trial)
         described, notes = self.estimator._describe(self.context(trial))
-        test = source.test(seed, trial, self.n_test)
-        scores = {c: Score(source, test, self.decomposition, self.extras) for c in self.folds[0]}
-        for fold, cells in enumerate(self.folds):
-            train = source.train(seed, trial, cells[-1].n, fold)
-            targets = np.hstack([train.y, train.f]) if self._stacks_f else train.y
-            rows = tensor(train.x), tensor(targets), tensor(test.x)
-            problem = Problem(*rows, wants=self.shape.wants, outputs=source.outputs)
+        scores = {c: Score(source, test, self.decomposition, self.extras) for c in chain(*folds)}
+        for fold, cells in enumerate(folds):
+            problem = replace(self.problem(trial, fold, cells[-1].n), progress=bar.set_postfix_str)
+            waited, start = {}, time.perf_counter()
             for fit in self.estimator._fits(self.context(trial, fold), problem, cells):
-                scores[fit.cell].add(fit)
-                on_fit()
-        columns = {cell: score.columns() | described for cell, score in scores.items()}
+                waited[fit.cell] = time.perf_counter() - start
+                scores[fit.cell].add(fit, partial(self._reach, problem, fit.cell))
+                for note in fit.notes:
+                    noted[note].append(fit.cell)
+                bar.update()
+                start = time.perf_counter()
+            for extra in self.extras:
+                for cell, values in extra.of_times(waited).items():
+                    scores[cell].note(values)
+        shared = {**described, **source.columns, **self._feature_rank}
+        columns = {c: (scores[c].columns() if c in scores else {}) | shared for c in self.folds[0]}
         return Findings(columns, notes)
+
+    @cached_property
+    def _feature_rank(self) -> dict[str, int]:
+        """Where it is below d, it is where a linear smoother's risk may peak."""
+        d = self.source.d
+        rank = self.source.feature_rank(self.axes["n"][-1]) if self.linear and d else d
+        return {"feature_rank": rank} if rank < d else {}
+
+    def _reach(self, problem: Problem, cell: Cell, rows: Indices) -> Array:
+        """How much of the nearest training row's label a kernel can carry to these test rows."""
+        x = problem.x[: min(cell.n, _ROWS_REACHED)]
+        scale = self.kernel(x[:32], x[:32]).abs().max().item() + cell.shift
+        nearest = self.kernel(problem.x_test[rows], x).abs().amax(1).cpu().numpy()
+        return np.minimum(nearest / (scale or 1.0), 1.0)

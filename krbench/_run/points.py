@@ -35,6 +35,8 @@ class Point:
 
 def axes(experiment: Experiment, source: Source) -> Axes:
     estimator, sizes = experiment.estimator, grid.sizes(experiment.n, source.d, source.pool)
+    if experiment.cut_to_pool and (pool := source.pool):
+        sizes = tuple(n for n in sizes if n <= pool) or (pool,)
     ridges, decays = (
         grid.numbers(key, getattr(experiment, key), least=None)
         if key in estimator._axes

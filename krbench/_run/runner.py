@@ -1,8 +1,8 @@
 """Skip what is stored, run the other trials, and store them."""
 
 import os
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import pandas as pd
 from tqdm import tqdm
@@ -11,21 +11,30 @@ from krbench._base import checks
 from krbench._base.device import open_device
 from krbench._base.errors import bad_value
 from krbench._base.files import as_path, check_writable
-from krbench._base.notes import log, once, say
+from krbench._base.notes import Note, log, once, say
 from krbench._results import store
+from krbench._results.identity import both_ids
 from krbench._results.record import Record
+from krbench._run.corrections import REVISION
 from krbench._run.cost import Estimate
 from krbench._run.experiment import Experiment
 from krbench._run.forecasting import Forecasting
 from krbench._run.job import Job
 from krbench._run.measuring import Measuring
+from krbench._run.resuming import Stored
 from krbench._run.trial import run_trial
 from krbench.data._base import Source
 
 Folder = str | os.PathLike[str] | None
+AnyJob = TypeVar("AnyJob", bound=Job)
 
 _KINDS: dict[str, type[Job]] = {kind.verb: kind for kind in (Measuring, Forecasting)}
 _LONG_FLOPS = 5e12
+_IMPRECISE = Note(
+    "Rounding may have left fewer than four right digits in the rows where `imprecise` is true. "
+    "Use a larger ridge or a shorter lengthscale, scale the features, or remove repeated rows.",
+    warning=True,
+)
 
 
 def run(
@@ -35,15 +44,17 @@ def run(
     data_dir: Folder = None,
     device: str = "cpu",
     dry_run: bool = False,
+    solver: str = "auto",
 ) -> pd.DataFrame:
     """Measure the risk curves: a row for each experiment, trial, n, ridge and ridge_decay.
 
-    out: a folder that stores each finished trial. Trials found there are not run again.
+    out: a folder that stores each finished trial. Trials and cells found there are reused.
     data_dir: where built-in data sets are kept; by default $KRBENCH_DATA, or "datasets".
     device: "cpu" or "cuda".
     dry_run: print the routes, memory and rough time, and return an empty table.
+    solver: "direct", "iterative", or "auto", which iterates only where memory is short.
     """
-    return store.table(run_records("", experiments, out, data_dir, device, dry_run))
+    return store.table(run_records("", experiments, out, data_dir, device, dry_run, solver))
 
 
 def forecast(
@@ -53,12 +64,13 @@ def forecast(
     data_dir: Folder = None,
     device: str = "cpu",
     dry_run: bool = False,
+    solver: str = "auto",
 ) -> pd.DataFrame:
     """Forecast the risk curves from `pilot` training rows, without fitting at those sizes.
 
     It takes the arguments of `run`. The sizes may go beyond memory, and beyond the data.
     """
-    return store.table(run_records("forecast", experiments, out, data_dir, device, dry_run))
+    return store.table(run_records("forecast", experiments, out, data_dir, device, dry_run, solver))
 
 
 @once()
@@ -69,73 +81,93 @@ def run_records(
     data_dir: Folder,
     device: str,
     dry_run: bool,
+    solver: str,
 ) -> list[Record]:
     """Every job is checked before the first one starts."""
     dry_run = checks.flag("dry_run", dry_run)
     folder = None if out is None else as_path("out", out)
-    jobs = _jobs(_KINDS[verb], experiments, data_dir, device)
-    stored = {job.id: _stored_trials(job, folder) for job in jobs}
-    missing = {job.id: job.experiment.trials - len(stored[job.id]) for job in jobs}
-    plans = {job.id: Estimate(job) for job in jobs if missing[job.id] or dry_run}
+    jobs = open_jobs(_KINDS[verb], experiments, data_dir, device, solver)
+    stored = [Stored(job, folder) for job in jobs]
+    plans = {each: _estimate(each) for each in stored if each.missing or dry_run}
     if plans and folder is not None and not dry_run:
         check_writable(folder)
-    for job in jobs:
+    for each, plan in plans.items():
         if dry_run:
-            print(plans[job.id].describe(missing[job.id]))
-        if missing[job.id]:
-            plans[job.id].check_memory()
+            print(plan.describe(len(each.missing)))
+        if each.missing:
+            plan.check_memory()
 
     records = []
-    for job in jobs:
-        say(*job.notes)
-        if dry_run:
-            continue
-        if stored[job.id]:
-            log.info(
-                f"{job.id}: {len(stored[job.id])} of {job.experiment.trials} trials are stored"
-            )
-        if missing[job.id] and plans[job.id].flops * missing[job.id] > _LONG_FLOPS:
-            log.info(f"{job.id}: this takes roughly {plans[job.id].duration(missing[job.id])}")
-        for record in _trials(job, stored[job.id], folder):
-            say(*record.notes)
-            records.append(record)
+    for each in stored:
+        say(*each.job.notes)
+        _announce(each, None if dry_run else plans.get(each))
+        if not dry_run:
+            records += _trials(each)
+    if any(record.rows.get("imprecise", pd.Series()).eq(True).any() for record in records):
+        say(_IMPRECISE)
     return records
 
 
-def _jobs(
-    kind: type[Job], experiments: Experiment | Iterable[Experiment], data_dir: Folder, device: str
-) -> list[Job]:
+def open_jobs(
+    kind: type[AnyJob],
+    experiments: Experiment | Iterable[Experiment],
+    data_dir: Folder,
+    device: str,
+    solver: str = "auto",
+) -> list[AnyJob]:
     listed = list(experiments) if isinstance(experiments, Iterable) else [experiments]
     if not listed or not all(isinstance(experiment, Experiment) for experiment in listed):
         raise bad_value("experiments", experiments, "give a kb.Experiment, or a list of them.")
+    checks.choice("solver", solver, ("auto", "direct", "iterative"))
     opened_device = open_device(device)
     data_folder = as_path("data_dir", data_dir or os.environ.get("KRBENCH_DATA") or "datasets")
     sources: dict[int, Source] = {}
-    jobs: dict[str, Job] = {}
-    for experiment in sorted(listed, key=lambda experiment: -experiment.trials):
+    jobs: dict[str, AnyJob] = {}
+    owners: dict[str, str] = {}
+    for experiment in listed:
         if id(experiment.data) not in sources:
             sources[id(experiment.data)] = experiment.data._open(data_folder)
-        job = kind(experiment, sources[id(experiment.data)], opened_device)
-        if jobs.setdefault(job.id, job) is not job:
+        job = kind(experiment, sources[id(experiment.data)], opened_device, solver)
+        if owners.setdefault(job.id, job.essence) != job.essence:
+            job.id = both_ids(job.id, job.essence)[1]
+        twin = jobs.setdefault(job.essence, job)
+        # Kernels that are ignored make twins by design.
+        if twin is not job and job.estimator._uses_kernel and not experiment.data._kernel:
             log.warning(f"{job.id} is listed more than once, and runs once.")
+        if experiment.trials > twin.experiment.trials:
+            jobs[job.essence] = job
     return list(jobs.values())
 
 
-def _stored_trials(job: Job, folder: Path | None) -> dict[int, Record]:
-    if folder is None:
-        return {}
-    found = (store.read_trial(folder, job.id, trial) for trial in range(job.experiment.trials))
-    return {record.trial: record for record in found if record is not None}
+def _estimate(stored: Stored) -> Estimate:
+    """Of the trial that has most to fit."""
+    trial = min(stored.missing, key=lambda trial: len(stored.reused[trial].cells), default=0)
+    return Estimate(stored.job, stored.job.among(stored.to_fit(trial)))
 
 
-def _trials(job: Job, stored: dict[int, Record], folder: Path | None) -> Iterable[Record]:
-    fits = (job.experiment.trials - len(stored)) * sum(map(len, job.folds))
+def _announce(stored: Stored, plan: Estimate | None) -> None:
+    job, missing = stored.job, stored.missing
+    if stored.whole:
+        log.info(f"{job.id}: {len(stored.whole)} of {job.experiment.trials} trials are stored")
+    if stored.outdated:
+        cause = "a correction affects them. Their old files are kept"
+        log.info(f"{job.id}: {stored.outdated} stored trials are computed again, as {cause}")
+    if reused := sum(len(stored.reused[trial].cells) for trial in missing):
+        cells = len(missing) * len(job.folds[0])
+        log.info(f"{job.id}: reused {reused:,} of {cells:,} cells from stored runs")
+    if plan and plan.flops * len(missing) > _LONG_FLOPS:
+        log.info(f"{job.id}: this takes roughly {plan.duration(len(missing))}")
+
+
+def _trials(stored: Stored) -> Iterator[Record]:
+    job, resumed = stored.job, stored.resumed()
+    fits = sum(len(cells) for trial in stored.missing for cells in job.among(stored.to_fit(trial)))
     # disable=None draws the bar on a terminal only, so that a cluster's logs stay readable.
     with tqdm(total=fits, desc=job.id, unit="fit", leave=False, delay=0.5, disable=None) as bar:
         for trial in range(job.experiment.trials):
-            record = stored.get(trial)
-            if record is None:
-                record = run_trial(job, trial, bar.update)
-                if folder is not None:
-                    store.write(folder, record)
+            if (record := resumed.get(trial)) is None:
+                record = run_trial(job, trial, stored.reused.pop(trial), bar)
+                if stored.out is not None:
+                    store.write(stored.out, record, REVISION)
+            say(*record.notes)
             yield record

@@ -1,38 +1,43 @@
 """One trial of one job, as a record."""
 
-import json
 import platform
 import time
-from collections.abc import Callable
+from collections import Counter
 from functools import cache
 from importlib.metadata import version
 
 import pandas as pd
+from tqdm import tqdm
 
-from krbench import __version__, data, estimators
+from krbench import __version__, data
 from krbench._results.columns import COMPONENTS, PROTOCOL
+from krbench._results.frames import to_arrow, to_pandas
+from krbench._results.merging import as_cell
 from krbench._results.record import Record
+from krbench._run.corrections import REVISION
 from krbench._run.job import Job
+from krbench._run.resuming import Reused
 
 _PLAIN_SETTINGS = (*COMPONENTS, *PROTOCOL, "seed", "decomposition")
+_LIBRARIES = ("torch", "gpytorch", "numpy", "scipy", "scikit-learn", "pandas")
 
 
-def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
-    start, source = time.perf_counter(), job.source
-    found = [job.findings(trial, on_fit)]
+def run_trial(job: Job, trial: int, reused: Reused, bar: tqdm) -> Record:
+    start, source, noted = time.perf_counter(), job.source, reused.notes
+    found = [job.findings(trial, job.among(set(job.folds[0]) - set(reused.cells)), noted, bar)]
     found += [extra.of_trial(job.context(trial)) for extra in job.extras]
     rows = [{**vars(point), "lam": point.lam, **dict.fromkeys(job.empty)} for point in job.points]
     for row, point in zip(rows, job.points, strict=True):
-        for findings in found:
-            row |= findings.cells.get(point.cell, {})
+        for cells in (reused.cells, *(findings.cells for findings in found)):
+            row |= {name: as_cell(value) for name, value in cells.get(point.cell, {}).items()}
+    table = _labelled(pd.DataFrame(rows, dtype=object), job, trial)
     spectra = [_labelled(each.spectra, job, trial) for each in found if each.spectra is not None]
-    # No command can name a user's Python objects.
-    bundled = {*data._REGISTRY.values(), *estimators._REGISTRY.values()}
-    typeable = {type(job.experiment.data), type(job.estimator)} <= bundled
+    given = job.experiment.data
+    typeable = given.name in data._REGISTRY and given._typeable and job.estimator._typeable
     return Record(
         experiment=job.id,
         trial=trial,
-        rows=_labelled(pd.DataFrame(rows), job, trial),
+        rows=to_pandas(to_arrow(table)),
         settings=job.settings,
         data_digest=source.digest,
         data_rows=None if source.pool is None else source.pool + (source.test_pool or 0),
@@ -40,7 +45,13 @@ def run_trial(job: Job, trial: int, on_fit: Callable[[], object]) -> Record:
         verb=job.verb if typeable and job.kernel.spec._built_in else None,
         seconds=time.perf_counter() - start,
         versions={**_versions(), "device": str(job.kernel.device)},
-        notes=(*job.notes, *(note for findings in found for note in findings.notes)),
+        notes=(*job.notes, *noted, *(note for findings in found for note in findings.notes)),
+        noted_cells={note.text: sorted(map(list, set(cells))) for note, cells in noted.items()},
+        about=dict(source.about),
+        revision=REVISION,
+        finished=time.time(),
+        trials=job.experiment.trials,
+        statuses=dict(Counter(table["status"])),
         spectra=spectra[0] if spectra else None,
     )
 
@@ -51,13 +62,12 @@ def _labelled(table: pd.DataFrame, job: Job, trial: int) -> pd.DataFrame:
     labels["data_digest"] = job.source.digest
     for key, value in job.settings.items():
         if key in _PLAIN_SETTINGS or "." in key:
-            listed = isinstance(value, list | dict)
-            text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-            labels[key] = text if listed else value
+            labels[key] = as_cell(value)
+    table = table.drop(columns=list(labels), errors="ignore")  # a reused row has another run's
     return pd.concat([table, pd.DataFrame(labels, index=table.index)], axis=1)
 
 
 @cache
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("torch", "gpytorch", "numpy", "pandas")}
+    libraries = {name: version(name) for name in _LIBRARIES}
     return {"krbench": __version__, "python": platform.python_version(), **libraries}

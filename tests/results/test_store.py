@@ -27,6 +27,11 @@ def stored(out, one):
     return out / one.experiment / f"trial-{one.trial:04d}.parquet"
 
 
+def read_back(out, like, trial):
+    found = store.read_trials(out, like.experiment, like.essence, trial + 1)
+    return next((one for one in found if one.trial == trial), None)
+
+
 def spectra_of(one):
     first = one.rows.iloc[0][
         ["experiment", "data", "kernel", "estimator", "seed", "trial", "n", "d"]
@@ -61,7 +66,7 @@ def test_every_field_comes_back(tmp_path):
         verb=None,
     )
     store.write(tmp_path, one)
-    back = store.read_trial(tmp_path, one.experiment, 3)
+    back = read_back(tmp_path, one, 3)
     for field in fields(one):
         if field.name in ("rows", "spectra"):
             assert_frame_equal(
@@ -76,7 +81,7 @@ def test_a_trial_is_an_ordinary_parquet_file(tmp_path):
 
 
 def test_an_absent_trial_is_none_without_a_warning(tmp_path, capsys):
-    assert store.read_trial(tmp_path / "new", "anything", 0) is None
+    assert read_back(tmp_path / "new", record(), 0) is None
     assert capsys.readouterr().err == ""
 
 
@@ -108,7 +113,7 @@ def test_a_damaged_file_is_named_left_out_and_replaced(tmp_path, capsys, damage)
     damage(paths[1])
     assert set(kb.load(tmp_path).trial) == {0, 2}
     assert str(paths[1]) in capsys.readouterr().err
-    assert store.read_trial(tmp_path, records[1].experiment, 1) is None
+    assert read_back(tmp_path, records[1], 1) is None
     assert str(paths[1]) in capsys.readouterr().err
     store.write(tmp_path, records[1])
     assert_frame_equal(kb.load(tmp_path), store.table(records))
@@ -117,7 +122,7 @@ def test_a_damaged_file_is_named_left_out_and_replaced(tmp_path, capsys, damage)
 def test_a_renamed_trial_does_not_pass_for_another(tmp_path, capsys):
     path = stored(tmp_path, record(0))
     shutil.copy(path, path.with_name("trial-0001.parquet"))
-    assert store.read_trial(tmp_path, record().experiment, 1) is None
+    assert read_back(tmp_path, record(), 1) is None
     assert "holds trial 0" in capsys.readouterr().err
 
 
@@ -128,7 +133,7 @@ def test_a_newer_format_is_refused_by_name_and_never_overwritten(tmp_path):
     before = path.read_bytes()
     for call in (
         lambda: kb.load(tmp_path),
-        lambda: store.read_trial(tmp_path, one.experiment, 0),
+        lambda: read_back(tmp_path, one, 0),
         lambda: store.write(tmp_path, one),
     ):
         with pytest.raises(kb.KrbenchError, match=r"trial-0000\.parquet has format 2"):
@@ -207,7 +212,7 @@ store.write(pathlib.Path(sys.argv[1]), record(1))
 def test_readers_see_whole_files_while_writers_race(tmp_path):
     def write_and_read(one):
         store.write(tmp_path, one)
-        return store.read_trial(tmp_path, one.experiment, 0)
+        return read_back(tmp_path, one, 0)
 
     with ThreadPoolExecutor(4) as pool:
         seen = list(pool.map(write_and_read, [record(seconds=float(i)) for i in range(24)]))

@@ -21,9 +21,9 @@ def computed(monkeypatch):
     """The trials that really run."""
     trials, run_trial = [], runner.run_trial
 
-    def spy(job, trial, on_fit):
+    def spy(job, trial, *rest):
         trials.append(trial)
-        return run_trial(job, trial, on_fit)
+        return run_trial(job, trial, *rest)
 
     monkeypatch.setattr(runner, "run_trial", spy)
     return trials
