@@ -21,6 +21,7 @@ spectrum: null  # a size at which to store eigenvalues too
 pilot: 3000  # rows that a forecast may read
 cut_to_pool: false  # leave out the sizes that the data is too small for
 
+target: null  # a test MSE; the summary says how many rows each curve needs to reach it
 out: runs  # the folder for stored trials, results.csv and risk.png
 data_dir: null  # the folder for data sets; by default $KRBENCH_DATA, or else datasets
 device: cpu  # or cuda

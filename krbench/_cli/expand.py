@@ -6,6 +6,7 @@ that a key such as kernel.degree can go to just the jobs whose kernel has it.
 
 import copy
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,11 +14,13 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf, open_dict
 
+from krbench._base import checks
 from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._base.notes import log
 from krbench._cli.compose import as_mistakes, compose
 from krbench._cli.groups import COMPONENTS, GROUPS, check_option, options, warn_of_unread_config
 from krbench._cli.job import Job, component_class, field_names, registry
+from krbench._cli.limits import check_jobs, check_references, check_yaml
 from krbench._cli.overrides import Override, for_hydra, parse_override, quote, split_override
 
 _RUN_OPTIONS = ("out", "data_dir", "device", "dry_run", "solver")
@@ -31,6 +34,7 @@ class Sweep:
     verb: str = ""
     jobs: list[Job] = field(default_factory=list)
     config: DictConfig | None = None  # the first recipe's, for its launcher
+    target: float | None = None  # an error, for the summary
     _composed: dict[tuple[str, ...], DictConfig] = field(default_factory=dict)
     _seen: set[str] = field(default_factory=set)
     _applied: set[str] = field(default_factory=set)
@@ -40,6 +44,7 @@ class Sweep:
     def expand(self, words: Sequence[str], *, multirun: bool) -> None:
         """Fill `jobs`. An unknown key or name refuses the whole command. Needs a Hydra session."""
         warn_of_unread_config(self.config_dir)
+        check_yaml(self.config_dir)
         by_key = _by_key(words)
         hydra_keys = [key for key in by_key if key.startswith(("hydra.", "hydra/"))]
         for key in by_key.keys() & _HYDRA_FOLDERS:
@@ -48,7 +53,7 @@ class Sweep:
         recipes = self._parse(by_key.pop("experiment", "experiment=null"), multirun)
         for text, name in recipes.values:
             base = hydra_words if name is None else [f"experiment={quote(name)}", *hydra_words]
-            hydra = self._compose(base).hydra
+            hydra = (recipe := self._compose(base)).hydra
             if not str(getattr(hydra.sweeper, "_target_", "")).endswith(".BasicSweeper"):
                 raise KrbenchError("hydra/sweeper: only the basic one, a full grid, is supported.")
             with as_mistakes():
@@ -60,10 +65,15 @@ class Sweep:
                 for key, word in (own | by_key).items()
             ]
             if not self.jobs:
-                self.config = self._compose(base)
+                self.config = recipe
             label = [] if name is None else [recipes.spelled(text)]
+            count = len(recipes.values) * math.prod(len(each.values) for each in overrides)
+            check_jobs(count, f"These lists make {count:,} combinations")
+            pins = _plain(recipe, "pinned").items()
+            pinned = {str(when): self._parse(then, multirun=False) for when, then in pins}
+            pinned = {when: then for when, then in pinned.items() if then.key not in by_key}
             for choices in itertools.product(*map(_choices, overrides)):
-                self._add(base, label, choices)
+                self._add(base, label, _with_pins(choices, pinned))
         self._account_for_skipped_keys(by_key)
 
     def _parse(self, word: str, multirun: bool) -> Override:
@@ -102,8 +112,14 @@ class Sweep:
                 for override, text, value in choices
                 if override.key in GROUPS or self._set(config, override, value, import_dirs)
             ]
+            check_references(OmegaConf.to_container(config))  # type: ignore[arg-type]
             settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         run_options = {key: settings.pop(key) for key in _RUN_OPTIONS} | {"verb": self.verb}
+        if (target := settings.pop("target")) is not None:
+            self.target = _error_to_reach(target)
+        if not _reads_kernel(settings, import_dirs):
+            settings["kernel"] = {"name": "rbf"}
+            typed = [word for word in typed if not word.lstrip("+").startswith("kernel")]
         if (identity := repr((settings, run_options))) not in self._seen:
             self._seen.add(identity)
             self.jobs.append(Job(settings, run_options, import_dirs, [*label, *typed]))
@@ -163,13 +179,35 @@ def _choices(override: Override) -> list[_Choice]:
     return [(override, text, value) for text, value in override.values]
 
 
+def _with_pins(choices: Sequence[_Choice], pinned: dict[str, Override]) -> list[_Choice]:
+    """A recipe may say that one choice of its sweep goes with one value of another key."""
+    by_key = {choice[0].key: choice for choice in choices}
+    for override, text, _ in choices:
+        if pin := pinned.get(override.spelled(text)):
+            by_key[pin.key] = _choices(pin)[0]
+    return list(by_key.values())
+
+
+def _reads_kernel(settings: dict[str, Any], import_dirs: tuple[Path, ...]) -> bool:
+    """If not, a sweep over kernels makes one job."""
+    data, estimator = (component_class(g, settings[g], import_dirs) for g in ("data", "estimator"))
+    return getattr(estimator, "_uses_kernel", True) and not getattr(data, "_kernel", None)
+
+
+def _error_to_reach(target: object) -> float:
+    if isinstance(target, str):
+        remedy = "give the test MSE to reach. The column to predict is data.target."
+        raise bad_value("target", target, remedy)
+    return checks.number("target", target, above=0)
+
+
 def _name(text: str, value: Any) -> str:
     """A file may be called 2024.yaml."""
     return value if isinstance(value, str) else text
 
 
 def _settings_keys(config: DictConfig) -> Iterator[str]:
-    return (str(key) for key in config if key != "hydra")
+    return (str(key) for key in config if key not in ("hydra", "pinned"))
 
 
 def _plain(config: DictConfig, group: str) -> dict[Any, Any]:

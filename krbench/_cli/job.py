@@ -62,7 +62,9 @@ def build_experiment(job: Job) -> "Experiment":
     for group in COMPONENTS:
         given = settings[group]
         component = component_class(group, given, job.import_dirs)
-        arguments = {str(key): given[key] for key in given if key not in ("name", "_target_")}
+        arguments = {str(key): given[key] for key in given if key != "_target_"}
+        if "name" not in field_names(component) or given.get("name") in registry(group):
+            arguments.pop("name", None)
         settings[group] = component(**arguments)
     return Experiment(**settings)
 
@@ -85,6 +87,10 @@ def component_class(group: str, given: Any, import_dirs: tuple[Path, ...]) -> ty
     if "_target_" in given:
         return _import_class(f"{group}._target_", str(given["_target_"]))
     known, name = registry(group), str(given["name"])
+    # A class with a `name` of the user's choosing is known by its other keys.
+    for each in known.values():
+        if name not in known and len(given) > 1 and given.keys() <= set(field_names(each)):
+            return each
     if name not in known:
         raise bad_value(f"{group}.name", name, f"unknown name. {suggest(name, known)}")
     return known[name]

@@ -2,14 +2,15 @@
 
 import shlex
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from krbench._base.errors import NoRoom, bad_value
+from krbench._base.errors import NoRoom, Unavailable, bad_value
 from krbench._base.files import check_writable
-from krbench._base.notes import log
+from krbench._base.notes import log, once
 from krbench._cli.job import Failure, Job, Result, build_experiment, failure, run_job
 from krbench._cli.launchers import LAUNCHERS, Launcher
 from krbench._cli.worker import Task
@@ -37,13 +38,15 @@ class _Batch:
     def __init__(self, jobs: list[Job], config: Any) -> None:
         self.jobs, self.config = jobs, config
         self.results: dict[int, Result] = {}
+        self.unavailable: dict[str, str] = {}  # why, by the settings of the data
         self.common = set.intersection(*(set(job.overrides) for job in jobs))
 
+    @once()
     def run_here(self) -> None:
         for number, job in enumerate(self.jobs):
             if len(self.jobs) > 1:
                 log.info(f"[{number + 1}/{len(self.jobs)}] {self._label(number)}")
-            self.results[number] = run_job(job)
+            self._keep(number, self._known_failure(job) or run_job(job))
 
     def run_on(self, launcher: Launcher) -> None:
         for number, job in enumerate(self.jobs):
@@ -63,8 +66,8 @@ class _Batch:
         share = launcher.share(len(numbers))
         tasks = [Task(number, self.jobs[number], share, self.config) for number in numbers]
         workers = share.workers if share else len(tasks)
-        for task, result, printed in _as_they_end(launcher, tasks, workers):
-            self.results[task.number] = result
+        for task, result, printed in self._as_they_end(launcher, tasks, workers):
+            self._keep(task.number, result)
             count = f"[{len(self.results)}/{len(self.jobs)}]"
             log.info(f"{count} {self._label(task.number)}\n{printed}".rstrip())
         return share is not None and workers > 1
@@ -73,16 +76,32 @@ class _Batch:
         """The overrides that tell this job from the others."""
         return shlex.join(word for word in self.jobs[number].overrides if word not in self.common)
 
+    def _as_they_end(
+        self, launcher: Launcher, tasks: list[Task], workers: int
+    ) -> Iterator[tuple[Task, Result, str]]:
+        waiting = deque(tasks)
+        running: dict[Any, Task] = {}
+        while waiting or running:
+            starting: list[Task] = []
+            while waiting and len(running) + len(starting) < workers:
+                if known := self._known_failure((task := waiting.popleft()).job):
+                    yield task, known, ""
+                else:
+                    starting.append(task)
+            running |= zip(launcher.submit(starting) if starting else [], starting, strict=True)
+            time.sleep(launcher.pause)
+            for future in [future for future in running if future.done()]:
+                task = running.pop(future)
+                yield task, *launcher.answer(future, task.job)
 
-def _as_they_end(
-    launcher: Launcher, waiting: list[Task], workers: int
-) -> Iterator[tuple[Task, Result, str]]:
-    running: dict[Any, Task] = {}
-    while waiting or running:
-        room = workers - len(running)
-        starting, waiting = waiting[:room], waiting[room:]
-        running |= zip(launcher.submit(starting) if starting else [], starting, strict=True)
-        time.sleep(launcher.pause)
-        for future in [future for future in running if future.done()]:
-            task = running.pop(future)
-            yield task, *launcher.answer(future, task.job)
+    def _keep(self, number: int, result: Result) -> None:
+        self.results[number], data = result, repr(self.jobs[number].settings["data"])
+        if isinstance(result, Failure) and result.kind is Unavailable:
+            if data not in self.unavailable and len(self.jobs) > 1:
+                log.warning(f"Going on without this data. {result.cause}")
+            self.unavailable[data] = result.cause
+
+    def _known_failure(self, job: Job) -> Failure | None:
+        """A download that failed is not tried again by every job that needs it."""
+        cause = self.unavailable.get(repr(job.settings["data"]))
+        return Failure(job.overrides, cause, Unavailable) if cause else None

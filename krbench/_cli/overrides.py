@@ -8,10 +8,11 @@ from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override as Parsed
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Quote, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._cli.limits import check_jobs
 from krbench._cli.verbs import VERBS
 
 _OVERRIDE = re.compile(r"(\+{0,2})([\w./@-]+)=(.*)", re.DOTALL)
@@ -19,7 +20,7 @@ _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TOKEN = re.compile(rf"(?:^|(?<=[\[{{(,:]))\s*(?:{_QUOTED})|\\.|.", re.DOTALL)
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval)\s*\(.*\)")
 _FOLDER_KEYS = ("out", "data_dir")
-_COLUMN_KEYS = ("data.target", "data.drop", "data.sheet")
+_COLUMN_KEYS = ("data.target", "data.drop", "data.sheet", "data.group", "data.label")
 _LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", "data.target", "data.drop")
 
 
@@ -103,7 +104,9 @@ def _expand(key: str, text: str, options: list[str]) -> list[str]:
         return [text]
     if text.startswith("glob"):
         texts = parsed.value().filter(options)  # type: ignore[union-attr]
-    elif parsed.is_discrete_sweep() and getattr(parsed.value(), "step", 1) != 0:
+    elif parsed.is_discrete_sweep() and getattr(sweep := parsed.value(), "step", 1) != 0:
+        if isinstance(sweep, RangeSweep):
+            check_jobs((sweep.stop - sweep.start) / sweep.step, f"{key}={text}")
         texts = list(parsed.sweep_string_iterator())
     if not texts:
         raise bad_value(key, text, "this gives no list of values. Write A,B,C or range(4).")

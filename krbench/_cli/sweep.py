@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from krbench._base.errors import KrbenchError
 from krbench._base.files import as_path
@@ -16,8 +19,9 @@ from krbench._cli.expand import Sweep
 from krbench._cli.job import Failure
 from krbench._cli.launch import launch
 from krbench._results.export import write_csv
+from krbench._results.merging import distinct
 from krbench._results.record import Record
-from krbench._results.store import distinct, table
+from krbench._results.store import table
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Outcome:
     failures: list[Failure]
     jobs: int
     out: Path
+    target: float | None
 
 
 def run_overrides(
@@ -43,7 +48,7 @@ def run_overrides(
     results = launch(sweep.jobs, sweep.config, out)
     failures = [result for result in results if isinstance(result, Failure)]
     finished = [result for result in results if not isinstance(result, Failure)]
-    return Outcome(distinct(itertools.chain(*finished)), failures, len(results), out)
+    return Outcome(distinct(itertools.chain(*finished)), failures, len(results), out, sweep.target)
 
 
 def finish(outcome: Outcome) -> int:
@@ -54,7 +59,7 @@ def finish(outcome: Outcome) -> int:
         if outcome.records:
             # Files first, so that a closed pipe cannot cost them.
             paths = list(_write(outcome.records, outcome.out))
-            print(summary(outcome.records), "", *paths, sep="\n", flush=True)
+            print(summary(outcome.records, outcome.target), "", *paths, sep="\n", flush=True)
     finally:
         if outcome.failures:
             print(describe_failures(outcome), file=sys.stderr)
@@ -82,18 +87,25 @@ def _out(sweep: Sweep) -> Path:
 
 def _write(records: list[Record], out: Path) -> Iterator[str]:
     """Write each table and its figure, and give a line that names each file."""
-    from krbench._figures.plot import plot
+    from krbench._figures.request import tuned
 
     for name, csv in (("risk", out / "results.csv"), ("spectra", out / "spectra.csv")):
         if (rows := table(records, name)).empty:
             continue
         write_csv(rows, csv)
         yield f"Table:  {csv}"
-        figure = out / f"{name}.png"
-        try:
-            plot(rows, path=figure)
-        except BaseException:
-            with suppress(OSError):  # an earlier command's figure must not pass for this table's
-                figure.unlink()
-            raise
-        yield f"Figure: {figure}"
+        yield _draw(rows, out / f"{name}.png")
+        if name == "risk" and not (chosen := tuned(rows)).empty:
+            yield _draw(chosen, out / "chosen.png", kind="chosen")
+
+
+def _draw(rows: pd.DataFrame, figure: Path, **arguments: Any) -> str:
+    from krbench._figures.plot import plot
+
+    with suppress(OSError):  # an earlier command's figure must not pass for this table's
+        figure.unlink()
+    try:
+        plot(rows, path=figure, **arguments)
+    except KrbenchError as error:
+        return f"No {figure.name}: {error}"
+    return f"Figure: {figure}"

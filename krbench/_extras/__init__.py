@@ -14,7 +14,7 @@ _IN_ORDER: tuple[type[Extra], ...] = (
     VarianceBound,
     asked("loo_mse"),
     asked(
-        "gcv_mse", "gcv_mse stands for leaving out single rows, so it cannot respect data.group."
+        "gcv_mse", "gcv_mse leaves out single rows, so it cannot respect data.group."
     ),
     asked("dof"),
     Forecast,

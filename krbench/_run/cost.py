@@ -6,7 +6,7 @@ from krbench._base.device import free_bytes, product_rate
 from krbench._base.errors import NoRoom, bad_value
 from krbench._base.memory import available_bytes, gigabytes
 from krbench._run.job import Job
-from krbench._solvers.problem import Cell
+from krbench._solvers.problem import Cell, Cost
 
 # In the table that is returned and the records behind it, and while a trial is being scored.
 _BYTES_A_ROW, _BYTES_A_CELL = 800, 4000
