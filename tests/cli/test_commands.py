@@ -14,10 +14,12 @@ import pandas as pd
 import pytest
 
 import krbench as kb
+from krbench._base.errors import Unavailable
 from krbench._cli.sweep import run_overrides
 from krbench._results.export import write_csv
 from krbench._results.store import read_all, table
 from krbench._run import runner
+from krbench.data._pool import Examples, Part
 
 
 @pytest.fixture
@@ -171,3 +173,22 @@ def test_a_dry_run_writes_and_submits_nothing(cli, tiny, tmp_path):
     assert done.status == 0
     assert done.out.count("synthetic-rbf-krr-") == 2
     assert not list(tmp_path.iterdir())
+
+
+def test_the_suite_goes_on_past_a_set_that_cannot_be_had(cli, results, monkeypatch):
+    asked = []
+
+    def read(self, data_dir):
+        asked.append(self.set)
+        if self.set == "gas":
+            raise Unavailable("gas could not be downloaded.")
+        x = np.random.default_rng(0).normal(size=(70, 2))
+        return Examples(Part(x, x[:, :1] ** 2), folds=np.tile(np.eye(10, dtype=bool), (7, 1)))
+
+    monkeypatch.setattr(kb.data.UCI, "_read", read)
+    done = cli("experiment=suite", "data.set=gas,servo", "estimator=tuned,mean", "trials=2")
+    assert (done.status, asked.count("gas")) == (1, 1)
+    assert "Going on without this data. gas" in done.err
+    table = results()
+    assert (set(table.n), len(table), table.seconds.gt(0).all()) == ({30, 54}, 16, True)
+    assert Path("runs/chosen.png").exists()

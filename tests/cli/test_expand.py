@@ -10,6 +10,7 @@ import krbench as kb
 from krbench import KrbenchError
 from krbench._cli.groups import COMPONENTS, bundled_dir, options
 from krbench._cli.job import build_experiment, registry, run_job
+from krbench.data._uci import SETS
 
 
 def plain(value):
@@ -43,7 +44,7 @@ def test_top_level_values_equal_the_python_defaults(jobs):
     assert job.settings.keys() == {field.name for field in dataclasses.fields(default)}
     assert repr(built) == repr(default)
     arguments = inspect.signature(kb.run).parameters
-    for key in ("data_dir", "device", "dry_run"):
+    for key in ("data_dir", "device", "dry_run", "solver"):
         assert job.options[key] == arguments[key].default
     assert job.options["out"] == "runs"
 
@@ -166,3 +167,20 @@ def test_a_user_s_config_yaml_is_not_ignored_silently(jobs, write, tmp_path, cap
     write("config.yaml", "trials: 9\n")
     jobs(config_dir=tmp_path)
     assert "config.yaml is not read" in capsys.readouterr().err
+
+
+def test_the_suite_has_eight_models_on_every_set(jobs):
+    found = jobs("experiment=suite")
+    assert set(column(found, "data", "set")) == set(SETS)
+    models = {(job.settings["estimator"]["name"], job.settings["kernel"]["name"]) for job in found}
+    assert (len(found), len(models)) == (8 * 30, 8)
+    assert ("ard", "matern") in models
+    chosen = jobs("experiment=suite", "data.set=pol", "estimator=ard,mean", "kernel=rbf,rq")
+    assert column(chosen, "kernel", "name") == ["rbf", "rq", "rbf"]
+
+
+@pytest.mark.parametrize(("name", "shown"), [("sklearn", "svr"), ("mine", "mine")])
+def test_a_scikit_learn_model_comes_from_yaml(jobs, write, tiny, tmp_path, name, shown):
+    write("estimator/svr.yaml", f"name: {name}\nmodel: {{_target_: sklearn.svm.SVR}}\n")
+    (job,) = jobs(*tiny, "estimator=svr", "estimator.model.C=3", config_dir=tmp_path)
+    assert {record.settings["estimator"] for record in run_job(job)} == {shown}

@@ -25,6 +25,11 @@ MISTAKES = [
     ("ridge=0,1e-3", "'ridge=[0,1e-3]'"),
     ("kernel=rbf,poly", "add -m"),
     ("seed=range(3)", "add -m"),
+    ("-m seed=range(1000000000)", "limit is 100,000 jobs"),
+    ("-m seed=shuffle(range(0,1,1e-9))", "limit is 100,000 jobs"),
+    ("-m seed=range(1000) data.d=range(1,1001)", "limit is 100,000 jobs"),
+    ("target=price", "data.target"),
+    ("solver=fast", "iterative"),
     ("n=[1,2", "n=[1,2"),
     ("n=é", "n=é"),
     ("n=${nope}", "nope"),
@@ -64,6 +69,12 @@ def test_mistakes(cli, command, remedy):
     assert_one_message(cli(*command.split()), remedy)
 
 
+def nested(line, item):
+    """Nine levels, each of which repeats the one below ten times."""
+    lines = [line.format(i=i, items=item.format(i=i - 1) * 10 if i else 0) for i in range(9)]
+    return "\n".join(["name: rbf", *lines])
+
+
 @pytest.mark.parametrize(
     ("text", "remedy"),
     [
@@ -74,6 +85,8 @@ def test_mistakes(cli, command, remedy):
         ("name: rbff", "Did you mean rbf?"),
         ("name: rbf\nlengthscal: 2", "Did you mean lengthscale?"),
         ("defaults: [nope]", "nope"),
+        (nested("k{i}: &k{i} [{items}]", "*k{i},"), "limit of 100,000 values"),
+        (nested("k{i}: '{items}'", "${{.k{i}}}"), "limit of 100,000 values"),
         ("_target_: absent.Kernel", "no module absent"),
         ("_target_: Kernel", "mymodule.MyKernel"),
         ("_target_: gpytorch.kernels.RBFKernel", "name: gpytorch"),

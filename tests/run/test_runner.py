@@ -11,22 +11,8 @@ from pytest import approx
 
 import krbench as kb
 from krbench._base import memory
-from krbench._run import runner
 
 SMALL = kb.Experiment(kb.data.Synthetic(d=5), n=[5, 20], n_test=20, trials=2)
-
-
-@pytest.fixture
-def computed(monkeypatch):
-    """The trials that really run."""
-    trials, run_trial = [], runner.run_trial
-
-    def spy(job, trial, *rest):
-        trials.append(trial)
-        return run_trial(job, trial, *rest)
-
-    monkeypatch.setattr(runner, "run_trial", spy)
-    return trials
 
 
 def identify(**changes):
@@ -41,6 +27,9 @@ def identify(**changes):
         ("log:2:32:5", [2, 4, 8, 16, 32]),
         ("lin:10:all:3", [10, 25, 40]),
         ([7, "all"], [7, 40]),
+        (np.logspace(0.5, 1.5, 3), [3, 10, 32]),
+        (["d", "2.4d"], [3, 7]),
+        ("log:0.1d:9d:4", [1, 3, 9, 27]),
     ],
 )
 def test_sizes(n, expected):
@@ -51,6 +40,35 @@ def test_auto_sizes_hold_d_and_respect_the_pool():
     sizes = plain.run(plain.rows(300, 37), "linear", n="auto").n
     assert (sizes.min(), sizes.max(), len(sizes)) == (10, 300, 26)
     assert 37 in set(sizes)
+
+
+def test_auto_may_stand_in_a_list():
+    assert plain.run(plain.rows(1200, 3), "linear", n=["auto", 1100]).n.tolist()[-2:] == [
+        1000,
+        1100,
+    ]
+
+
+@pytest.mark.parametrize(("n", "kept"), [([10, 40, 41], [10, 40]), (99, [40])])
+def test_sizes_can_be_cut_to_the_pool(n, kept):
+    assert list(plain.run(plain.rows(40, 3), n=n, cut_to_pool=True).n) == kept
+
+
+def test_unshuffled_training_sets_get_a_warning(capsys):
+    for decomposition, warned in (("none", False), ("resample", True)):
+        plain.run(plain.rows(40, 3), n=10, decomposition=decomposition)
+        assert ("unlike each other" in capsys.readouterr().err) == warned
+
+
+def test_a_forecast_says_which_settings_it_drops(capsys):
+    kb.forecast(replace(SMALL, extras=["dof"], spectrum=9, pilot=50))
+    assert "leaves out dof, spectrum" in capsys.readouterr().err
+
+
+def test_imprecise_rows_get_one_warning(capsys):
+    x, y = np.repeat([0.0, 1, 2], 2)[:, None], np.array([1.0, -1, 2, 0, 0, 3])
+    plain.run((x, y, x + 0.5, y), ridge=[1e-14, 1e-15], trials=2)
+    assert capsys.readouterr().err.count("`imprecise`") == 1
 
 
 def test_a_ridge_grid_holds_round_numbers():
@@ -122,6 +140,11 @@ def test_changed_data_is_not_resumed(tmp_path):
         ({"n": "all"}, "drawn as needed"),
         ({"n_test": "all"}, "drawn as needed"),
         ({"n_test": 10**12}, "memory"),
+        ({"trials": 10**6}, "limit is 100,000"),
+        ({"resamples": 10**6}, "limit is 1,000"),
+        ({"trials": 10**5, "n": "lin:1:999:999", "ridge": "log:1:9:99"}, "the table needs"),
+        ({"n": "-2d"}, "at least 1"),
+        ({"n": "xd"}, "a multiple of d"),
         ({"estimator": kb.estimators.RandomFeatures(10**11), "ridge": 1}, "memory"),
         ({"n": 5000, "data": kb.data.Digits()}, r"n=5000: .*1,43\d training rows"),
         ({"extras": ["loo"]}, "loo_mse"),
