@@ -47,6 +47,9 @@ def assert_released(table, name):
     pinned = pd.read_csv(STORED / "release-1.csv", dtype=object)
     pinned = pinned[pinned.pop("case") == name].dropna(axis=1, how="all").reset_index(drop=True)
     assert len(table) == len(pinned) > 0
+    if "forecast_extrapolated" in pinned:  # past its pilot, the forecast has been improved
+        inside = pinned["forecast_extrapolated"] == "False"
+        table, pinned = table[inside.to_numpy()], pinned[inside]
     for column in pinned.columns.difference(["route"]):
         if pd.api.types.is_numeric_dtype(table[column]) and table[column].dtype.kind != "b":
             expected = pinned[column].astype(float).tolist()
@@ -67,8 +70,18 @@ def test_the_first_command_of_the_readme(real_data):
     assert_released(table[table.ridge > 0], "yearmsd")
 
 
-@pytest.mark.parametrize("name", ["extras", "digits", "arrays", "forecast"])
+@pytest.mark.parametrize("name", ["extras", "digits", "arrays"])
 def test_a_released_run_resumes_without_computing(name, tmp_path, monkeypatch):
     shutil.copytree(STORED / "release-1", tmp_path / "runs")
     monkeypatch.setattr(runner, "run_trial", lambda *_: pytest.fail("a trial was computed"))
     assert_released(released(name, out=tmp_path / "runs"), name)
+
+
+def test_a_released_forecast_past_its_pilot_is_made_again_beside_its_old_file(tmp_path):
+    shutil.copytree(STORED / "release-1", tmp_path / "runs")
+    table = released("forecast", out=tmp_path / "runs")
+    pd.testing.assert_frame_equal(table, released("forecast"))
+    for old in (STORED / "release-1" / table.experiment[0]).iterdir():
+        kept = tmp_path / "runs" / table.experiment[0] / old.name
+        assert kept.read_bytes() == old.read_bytes()
+        assert kept.with_suffix(".r2.parquet").exists()

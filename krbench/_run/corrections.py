@@ -20,11 +20,15 @@ def _classes_may_tie(job: Job, rows: pd.DataFrame) -> bool:
 
 
 def _kernel_cancelled(job: Job, rows: pd.DataFrame) -> bool:
-    return job.settings["kernel"] == "rq" and job.settings["kernel.alpha"] > 1e4
+    return job.settings["kernel"] == "rq" and job.settings["kernel.alpha"] > 100
 
 
 def _dof_cancelled(job: Job, rows: pd.DataFrame) -> bool:
     return "dof" in rows and bool((rows["dof"] < 1e-6 * rows["n"]).any())
+
+
+def _leave_one_out_was_no_refit(job: Job, rows: pd.DataFrame) -> bool:
+    return "loo_mse" in rows and bool((rows["loo_mse"].notna() & (rows["status"] != "ok")).any())
 
 
 def _rounding_was_scaled(job: Job, rows: pd.DataFrame) -> bool:
@@ -41,6 +45,7 @@ _CORRECTIONS: dict[int, list[Callable[[Job, pd.DataFrame], bool]]] = {
         _classes_may_tie,
         _kernel_cancelled,
         _dof_cancelled,
+        _leave_one_out_was_no_refit,
         _rounding_was_scaled,
         _forecast_changed,
     ],

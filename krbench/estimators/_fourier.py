@@ -50,7 +50,7 @@ class RandomFeatures(LinearSmoother):
     features: int = 500
 
     def __post_init__(self) -> None:
-        self._check("features", checks.integer)
+        self._check("features", checks.integer, most=1_000_000)
 
     def _resolve(self, kernel: BoundKernel) -> Self:
         spec = kernel.spec

@@ -145,7 +145,7 @@ def test_changed_data_is_not_resumed(tmp_path):
         ({"trials": 10**5, "n": "lin:1:999:999", "ridge": "log:1:9:99"}, "the table needs"),
         ({"n": "-2d"}, "at least 1"),
         ({"n": "xd"}, "a multiple of d"),
-        ({"estimator": kb.estimators.RandomFeatures(10**11), "ridge": 1}, "memory"),
+        ({"estimator": kb.estimators.RandomFeatures(10**6), "n": 10**6, "ridge": 1}, "memory"),
         ({"n": 5000, "data": kb.data.Digits()}, r"n=5000: .*1,43\d training rows"),
         ({"extras": ["loo"]}, "loo_mse"),
         ({"kernel": "rbf"}, "kb.kernels.RBF"),
