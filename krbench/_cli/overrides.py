@@ -8,7 +8,7 @@ from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override as Parsed
-from hydra.core.override_parser.types import Quote, QuotedString, RangeSweep
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
@@ -104,8 +104,9 @@ def _expand(key: str, text: str, options: list[str]) -> list[str]:
         return [text]
     if text.startswith("glob"):
         texts = parsed.value().filter(options)  # type: ignore[union-attr]
-    elif parsed.is_discrete_sweep() and getattr(sweep := parsed.value(), "step", 1) != 0:
-        if isinstance(sweep, RangeSweep):
+    elif parsed.is_discrete_sweep() and getattr(parsed.value(), "step", 1) != 0:
+        sweep: Any = parsed.value()
+        if parsed.is_range_sweep():
             check_jobs((sweep.stop - sweep.start) / sweep.step, f"{key}={text}")
         texts = list(parsed.sweep_string_iterator())
     if not texts:

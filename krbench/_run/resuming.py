@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._results import store
@@ -79,16 +77,16 @@ class Stored:
         if record.trial in self.whole:
             return
         reused, wanted, taken = self.reused[record.trial], self.to_fit(record.trial), set()
+        settings = {*GRID, *record.settings}
         rows = record.rows[~record.rows["status"].isin(self._tried_again)]
-        measured = [name for name in rows if "." not in name and name not in record.settings]
-        for place, row in zip(
-            rows[list(GRID)].to_numpy(), rows[measured].to_dict("records"), strict=True
-        ):
-            n, ridge, decay = (None if pd.isna(value) else value for value in place)
-            if (cell := Point(int(n or 0), ridge, decay).cell) in wanted:
-                of_the_grid = GRID if ridge is None else (*GRID, "lam")
-                reused.cells[cell] = {str(key): row[key] for key in row if key not in of_the_grid}
-                taken.add(cell)
+        for values in rows.astype(object).where(rows.notna(), None).to_numpy():
+            row = dict(zip(rows.columns, values, strict=True))
+            point = Point(*(row[axis] for axis in GRID))
+            if point.cell in wanted:
+                if point.lam is not None:  # or else the estimator chose it
+                    del row["lam"]
+                reused.cells[point.cell] = {key: row[key] for key in row if key not in settings}
+                taken.add(point.cell)
         for note in record.notes:
             for n, shift in record.noted_cells.get(note.text, ()):
                 if (cell := Cell(int(n), shift)) in taken:

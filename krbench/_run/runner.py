@@ -97,7 +97,7 @@ def run_records(
         if each.missing:
             plan.check_memory()
 
-    records = []
+    records: list[Record] = []
     for each in stored:
         say(*each.job.notes)
         _announce(each, None if dry_run else plans.get(each))
