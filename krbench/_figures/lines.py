@@ -103,8 +103,9 @@ def _named(
 ) -> Iterator[tuple[dict[str, Any], str]]:
     """A key to each model."""
     traces = [trace for panel in panels for trace in panel.traces]
-    order = list(dict.fromkeys(curve.name for curve in looks))
-    models = grouped(sorted(traces, key=lambda t: order.index(t.curve.name)), lambda t: t.curve.name)
+    order = [curve.name for curve in looks]
+    traces.sort(key=lambda trace: order.index(trace.curve.name))
+    models = grouped(traces, lambda trace: trace.curve.name)
     for same in models:
         curve, measured = same[0].curve, any(trace.overlay is None for trace in same)
         overlay = None if measured else same[0].overlay

@@ -56,13 +56,14 @@ def _metrics(table: pd.DataFrame, x: str, y: object, kind: str) -> list[str]:
     return list(dict.fromkeys(choice("y", str(name), known) for name in names or [y]))
 
 
-def _check_key(argument: str, key: str, table: pd.DataFrame, x: str) -> None:
+def _key(argument: str, key: str, table: pd.DataFrame, x: str) -> str:
     choice(argument, key, table.columns)
     if key == x:
         raise bad_value(argument, key, "it is on the horizontal axis. Choose another column.")
     if (count := table[key].astype(str).nunique()) > _MOST_VALUES:
         remedy = f"it has {count} values, and a figure shows {_MOST_VALUES}. Filter the table."
         raise bad_value(argument, key, remedy)
+    return key
 
 
 def _keep_few_sizes(data: DataSet) -> None:
@@ -138,11 +139,10 @@ class Request:
             raise bad_value("kind", self.kind, "none of these models is tuned. Draw their curves.")
         x = _axis(table, self.x, self.kind)
         metrics = _metrics(table, x, self.y, self.kind)
-        keys = {name: key for name, key in (("hue", self.hue), ("style", self.style)) if key}
-        for argument, key in keys.items():
-            _check_key(argument, key, table, x)
+        given = {"hue": self.hue, "style": self.style}
+        keys = [_key(name, key, table, x) for name, key in given.items() if key is not None]
         axes = [x, "ridge"] if self.kind == "heatmap" else [x]
-        all_data = _data_sets(table, axes, list(keys.values()))
+        all_data = _data_sets(table, axes, keys)
         if self.kind == "heatmap":
             rows = heatmap.rows(all_data, x, metrics)
         else:
@@ -154,4 +154,7 @@ class Request:
             rows = lines.rows(all_data, x, metrics, self.band, self.yscale, looks, split)
         if not rows:
             raise _no_values(table, metrics)
+        for data in all_data:
+            if all(curve.rows["left_out"].eq(1).all() for curve in data.curves):
+                rows[-1].remarks = [*rows[-1].remarks, f"No row of {data.title} can be used."]
         return rows

@@ -13,6 +13,7 @@ from krbench._figures import style
 from krbench._figures.curves import data_sets
 from krbench._figures.labels import counted
 from krbench._figures.layout import Entries, Row, legend_below
+from krbench._figures.scales import set_scale
 from krbench._figures.table import identifying, tidy
 from krbench._results.columns import MATRICES, NEVER_NULL, REPEATS
 
@@ -79,7 +80,9 @@ def _draw_panel(
             low, high = (values.quantile(share)[whole] for share in band)
             axes.fill_between(median.index, low, high, color=look["color"], alpha=0.2, linewidth=0)
     if any(len(median) for median in drawn):
-        axes.set(xscale="log", yscale=yscale)
+        every = pd.concat(drawn)
+        set_scale(axes.xaxis, every.index, name="log")
+        set_scale(axes.yaxis, every, name=yscale)
     axes.set(xlabel="index", ylabel="eigenvalue")
     legend_below(axes)
 

@@ -42,6 +42,11 @@ def tidy(table: object, needed: Iterable[str] = NEVER_NULL["risk"]) -> pd.DataFr
     result = result[list(dict.fromkeys(name for name, _ in columns))].copy()
     if lacking := [name for name in needed if name not in result or result[name].isna().any()]:
         raise KrbenchError(f"table: it lacks values of {', '.join(lacking)}. {_REMEDY}")
+    for name in {*GRID, "d"} & set(result):
+        try:
+            result[name] = pd.to_numeric(result[name])
+        except (TypeError, ValueError):
+            raise KrbenchError(f"table: its {name} is no longer a number. {_REMEDY}") from None
     for key in OMITTED.keys() & set(result):
         applies = result.groupby(key.partition(".")[0])[key].transform("count") > 0
         result[key] = result[key].mask(applies & result[key].isna(), OMITTED[key])

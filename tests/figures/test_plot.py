@@ -221,6 +221,7 @@ def test_files_are_saved_and_global_state_is_left_alone(tmp_path):
         (None, {"x": "ridge", "kind": "heatmap"}, "x=ridge"),
         (None, {"kind": "heat"}, "heatmap"),
         (None, {"band": (25, 75)}, "quantiles"),
+        (lambda rows: rows.assign(n=pd.cut(rows.n, 2)), {}, "n is no longer a number"),
         (None, {"hue": "kernal"}, "Did you mean kernel"),
         (None, {"style": "n"}, "horizontal axis"),
         (lambda rows: pd.concat([rows] * 3).assign(own=range(48)), {"hue": "own"}, "48 values"),
@@ -283,6 +284,12 @@ def test_unusable_rows_break_the_line_and_are_marked_and_counted(status):
     assert "4 failed or unconverged rows of forest" in caption(figure)
 
 
+def test_a_data_set_whose_every_fit_failed_is_named():
+    rows = benchmark(["pol", "bike"], [("none", "forest")])
+    rows.loc[rows["data.set"] == "pol", "status"] = "failed"
+    assert "No row of pol can be used" in caption(kb.plot(rows))
+
+
 @pytest.mark.parametrize("kind", ["curves", "heatmap"])
 def test_imprecise_points_are_ringed(kind):
     flag = {"imprecise": lambda rows: (rows.n == 35) & (rows.ridge == 0) & (rows.trial == 1)}
@@ -339,6 +346,7 @@ WORKED_ON = {
     "the index too": lambda rows: rows.set_index("kernel", drop=False),
     "only the index": lambda rows: rows.set_index(["kernel", "n", "trial"]),
     "categories": lambda rows: rows.astype(dict.fromkeys(["n", "ridge", "data", "d"], "category")),
+    "text": lambda rows: rows.astype({"n": str, "ridge": str}),
     "nullable": lambda rows: rows.convert_dtypes(),
     "arrow": lambda rows: rows.convert_dtypes(dtype_backend="pyarrow"),
     "objects": lambda rows: rows.astype(object),
