@@ -21,7 +21,7 @@ from krbench.kernels._bound import BoundKernel
 
 _ERROR_ROWS = 500
 _CHECK_ROWS, _CHECK_TEST_ROWS = 1000, 200
-_WIDE_GAP = 0.1
+_WIDE_GAP = 0.04  # a fifth, in root mean squares
 _STRAYS = Note(
     "The linearization is far from the kernel on this data: the mean squared gap between their "
     f"predictions is above {_WIDE_GAP:.0%} of the kernel's own error. These curves describe K_lin, "

@@ -3,10 +3,8 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
-
-import numpy as np
 
 from krbench._solvers.plan import refusals, schedule
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape, System
@@ -39,11 +37,6 @@ class LinearSmoother(Estimator):
     def _cost(
         self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
     ) -> Cost:
-        largest = folds[0][-1].n
-        shape = replace(shape, device=context.kernel.device)
-        if shape.loo and context.source.grouped:
-            groups = context.source.train(context.seed, context.trial, largest).groups
-            shape = replace(shape, group_rows=int(np.bincount(np.asarray(groups)).max()))
         schedules = [
             schedule(system, shifted(system, served), shape, memory)
             for cells in folds
@@ -56,6 +49,7 @@ class LinearSmoother(Estimator):
         remedy = "For more rows, use estimator=nystrom or estimator=linearized."
         if "features" in by_route:
             remedy = "Or use fewer features or centres."
+        largest = folds[0][-1].n
         least_shift = min(cell for cell in folds[0] if cell.n == largest)
         if why := refusals(self._system_at(context, largest), least_shift, shape, direct=False):
             remedy += f" Past memory, {why}"

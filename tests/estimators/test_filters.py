@@ -74,3 +74,14 @@ def test_an_eigenvalue_on_the_threshold_is_imprecise():
     narrow = kb.kernels.RBF(1e-3)  # K = I
     table = plain.run(plain.rows(9, 3), narrow, estimator=FILTERS[1], ridge=[0.5, 1], ridge_decay=1)
     assert list(table.imprecise) == [False, True]
+
+
+def test_a_flow_that_diverges_fails_alone(capsys):
+    class Tanh(kb.kernels.InnerProduct):
+        def profile(self, t):
+            return torch.tanh(3 * t - 1)
+
+    table = plain.run(plain.rows(40, 5), Tanh(), estimator=FILTERS[0], ridge=[1e-6, 1])
+    assert list(table.status) == ["failed", "indefinite"]
+    assert list(table.test_mse.isna()) == [True, False]
+    assert "diverges" in capsys.readouterr().err

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+import krbench as kb
 from krbench._solvers.leave_out import left_out_mse
 from krbench._solvers.matrices import Matrices
 from krbench._solvers.problem import Cell, Problem, System
@@ -28,10 +29,10 @@ def problem(x, y, groups):
     return Problem(x, y, x[:2], frozenset({"loo_mse"}), groups=codes)
 
 
-def refits(name, x, y, groups, shift):
+def refits(k, x, y, groups, shift):
     if len(set(groups)) == 1:
         return np.nan
-    k, total = oracle.kernel(name), 0
+    total = 0
     for out in groups == np.unique(groups)[:, None]:
         fitted = oracle.smoother(k, x[~out], x[out], shift) @ y[~out]
         total += ((fitted - y[out]) ** 2).sum()
@@ -44,7 +45,7 @@ def check(name, x, y, groups, sizes, shifts):
     assert len(fits) == len(cells)
     for fit in fits:
         n, shift = fit.cell
-        expected = refits(name, x[:n], y[:n], groups[:n], shift)
+        expected = refits(oracle.kernel(name), x[:n], y[:n], groups[:n], shift)
         assert fit.columns["loo_mse"] == approx(expected, rel=1e-8, nan_ok=True), fit.cell
     return {fit.columns["route"] for fit in fits}
 
@@ -137,3 +138,14 @@ def test_a_predictor_repeats_the_predictions(name, sizes, shifts, wants):
     asked = Problem(x, y, x_test, frozenset({"predictor", *wants}))
     for fit in list(solve(system(name, 12), asked, [Cell(n, s) for n in sizes for s in shifts])):
         assert fit.predictor(x_test).numpy() == approx(fit.predictions, abs=1e-10)
+
+
+@pytest.mark.parametrize("estimator", [kb.estimators.KRR(), kb.estimators.Nystrom(30)])
+def test_a_run_leaves_out_the_groups_of_its_data(estimator):
+    x, y, *_ = data = plain.rows(60, 6)
+    groups = np.arange(60) // 5
+    grouped = plain.arrays(*data, group=groups)
+    row = plain.run(grouped, estimator=estimator, ridge=1e-3, extras=["loo_mse"]).iloc[0]
+    k = oracle.kernel("rbf")
+    k = k if estimator.name == "krr" else oracle.nystrom(k, x[:30])
+    assert row.loo_mse == approx(refits(k, x, y, groups, 0.06), rel=1e-8)
