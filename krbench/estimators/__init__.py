@@ -1,12 +1,32 @@
 """Estimators: what is fitted to the training rows."""
 
+from krbench.estimators._ard import ARD
 from krbench.estimators._base import Estimator as _Estimator
+from krbench.estimators._baselines import Boosting, Forest, Mean, RidgeCV
 from krbench.estimators._exact import KRR, Interpolant
+from krbench.estimators._filters import GradientFlow, Truncated
 from krbench.estimators._fourier import RandomFeatures
 from krbench.estimators._linearized import Linearized
 from krbench.estimators._nystrom import Nystrom
+from krbench.estimators._sklearn import Sklearn
+from krbench.estimators._tuned import Tuned
 
-__all__ = ["KRR", "Interpolant", "Linearized", "Nystrom", "RandomFeatures"]
+__all__ = [
+    "ARD",
+    "KRR",
+    "Boosting",
+    "Forest",
+    "GradientFlow",
+    "Interpolant",
+    "Linearized",
+    "Mean",
+    "Nystrom",
+    "RandomFeatures",
+    "RidgeCV",
+    "Sklearn",
+    "Truncated",
+    "Tuned",
+]
 
 _REGISTRY: dict[str, type[_Estimator]] = {
     "krr": KRR,
@@ -14,4 +34,13 @@ _REGISTRY: dict[str, type[_Estimator]] = {
     "linearized": Linearized,
     "rff": RandomFeatures,
     "nystrom": Nystrom,
+    "gradient_flow": GradientFlow,
+    "truncated": Truncated,
+    "tuned": Tuned,
+    "ard": ARD,
+    "mean": Mean,
+    "ridge_cv": RidgeCV,
+    "forest": Forest,
+    "boosting": Boosting,
+    "sklearn": Sklearn,
 }

@@ -52,6 +52,8 @@ class Estimator(Component, ABC):
     _uses_kernel: ClassVar[bool] = True
     # Whether it reads the inputs themselves, which a precomputed kernel does not have.
     _needs_features: ClassVar[bool] = False
+    # Whether its cells share one computation, so that they cannot be timed one by one.
+    _shares_work: ClassVar[bool] = False
 
     @abstractmethod
     def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
@@ -74,3 +76,9 @@ class Estimator(Component, ABC):
     def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
         """Columns that hold for a whole trial, and what the user should know of them."""
         return {}, []
+
+
+def failed(estimator: Estimator, problem: Problem, cell: Cell, cause: str) -> Fit:
+    predictions = np.full((len(problem.x_test), problem.targets.shape[1]), np.nan)
+    text = f"estimator={estimator.name} failed in some fits, whose rows are empty: {cause}"
+    return Fit(cell, predictions, status="failed", notes=(Note(text, warning=True),))

@@ -35,6 +35,7 @@ class BoundKernel:
         self.given, self.spec = kernel, kernel._resolve(source)
         self.source, self.device = source, device
         self.semidefinite = self.spec._built_in and self.spec._semidefinite
+        self.indefinite = False  # until `check` finds a negative eigenvalue
         with torch.device("cpu"):  # whatever default the user has set
             module = self.spec._module(source.d).requires_grad_(False)
         self._module = with_exact_distances(module).to(device)
@@ -114,6 +115,7 @@ class BoundKernel:
         least, largest = spectrum[0].item(), spectrum.abs().max().item()
         if least >= -10 * cutoff(len(x), largest):
             return []
+        self.indefinite = True
         found = f"on {len(x)} training rows its least eigenvalue is {least:.3g}"
         return [Note(f"The kernel {name} is not positive definite: {found}.", warning=True)]
 

@@ -37,5 +37,9 @@ class Precomputed(Kernel):
         return {}
 
     @property
+    def _described(self) -> str:
+        return f"{self.name}, which comes without features,"
+
+    @property
     def _semidefinite(self) -> bool:
         return False

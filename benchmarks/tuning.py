@@ -1,0 +1,166 @@
+"""Time `tuned` and `ard` beside their rivals, and measure their accuracy.
+
+    python benchmarks/tuning.py                       all of it, in about half an hour
+    python benchmarks/tuning.py floor groups ard      some parts, by name
+
+The timings use YearPredictionMSD and the UCI sets, which are downloaded if they are missing.
+"""
+
+import argparse
+import logging
+import os
+import statistics
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.spatial.distance import pdist
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV
+
+import krbench as kb
+from krbench._base import grid
+
+SIZES = grid.sizes("log:20:2000:25", 90, None)
+SETS = ("airfoil", "bike", "concrete", "elevators", "energy", "keggdirected")
+SETS += ("kin40k", "pol", "protein", "skillcraft", "wine", "yacht")
+ONCE = {"trials": 1, "decomposition": "none"}
+
+
+def rows(data, n):
+    """The rows of the first trial, scaled."""
+    source = data._open(Path(os.environ.get("KRBENCH_DATA", "datasets")))
+    train, test = source.train(0, 0, min(n, source.pool)), source.test(0, 0, 1000)
+    return train.x, train.y[:, 0], test.x, test.y[:, 0]
+
+
+def timed(work, rounds=1):
+    """The median time, and the last answer."""
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), answer
+
+
+def ours(data, kernel, estimator, n, **settings):
+    """The test MSE at the largest size."""
+    arrays = kb.data.Arrays(*data, scale="none", shuffle=False, **settings)
+    return kb.run(kb.Experiment(arrays, kernel, estimator, n=n, **ONCE)).test_mse.iloc[-1]
+
+
+def time_tuned(rounds, **settings):
+    data = rows(kb.data.YearMSD(scale="standard"), SIZES[-1])
+    tuned = kb.kernels.RBF(), kb.estimators.Tuned()
+    ours(data, *tuned, 50, **settings)
+    return data, *timed(lambda: ours(data, *tuned, SIZES, **settings), rounds)
+
+
+def floor(options):
+    """The work that the method cannot avoid: a factor and its inverse for each candidate."""
+    (x, *_), seconds, _ = time_tuned(options.rounds)
+    matrix = torch.from_numpy(rbf_kernel(x) + 1e-3 * np.eye(len(x)))
+    identity = torch.eye(len(x), dtype=torch.float64)
+
+    def bare():
+        for _ in range(63):
+            torch.linalg.solve_triangular(torch.linalg.cholesky(matrix), identity, upper=False)
+
+    print(f"tuned: {seconds:.1f} s. 63 factors and inverses in torch: {timed(bare)[0]:.1f} s")
+
+
+def groups(options):
+    alone = time_tuned(options.rounds)[1]
+    grouped = time_tuned(options.rounds, group=np.arange(SIZES[-1]) // 5)[1]
+    print(f"tuned: {alone:.1f} s. With groups of five: {grouped:.1f} s")
+
+
+def search(options):
+    (x, y, x_test, y_test), seconds, error = time_tuned(options.rounds)
+    lengthscales = np.median(pdist(x[:1000])) * np.geomspace(0.125, 8, 7)
+    candidates = {"gamma": 0.5 / lengthscales**2, "alpha": np.geomspace(1e-7, 10, 9)}
+    model = GridSearchCV(KernelRidge(kernel="rbf"), candidates, scoring="neg_mean_squared_error")
+
+    def refit():
+        return [np.mean((model.fit(x[:n], y[:n]).predict(x_test) - y_test) ** 2) for n in SIZES]
+
+    their_seconds, errors = timed(refit)
+    print(f"tuned: {seconds:.1f} s, test MSE {error:.1f}")
+    print(f"GridSearchCV, five folds: {their_seconds:.0f} s, test MSE {errors[-1]:.1f}")
+
+
+def gaussian_process(x, y, x_test, y_test):
+    """As in GPyTorch's tutorial, on standardised labels and with its default solvers."""
+    import gpytorch
+
+    class Process(gpytorch.models.ExactGP):
+        def __init__(self, x, y):
+            super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood())
+            self.mean = gpytorch.means.ConstantMean()
+            matern = gpytorch.kernels.MaternKernel(1.5, ard_num_dims=x.shape[1])
+            self.covariance = gpytorch.kernels.ScaleKernel(matern)
+
+        def forward(self, x):
+            return gpytorch.distributions.MultivariateNormal(self.mean(x), self.covariance(x))
+
+    torch.manual_seed(0)
+    inputs, labels = torch.from_numpy(x), torch.from_numpy((y - y.mean()) / y.std())
+    process = Process(inputs, labels).double()
+    likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(process.likelihood, process)
+    adam = torch.optim.Adam(process.parameters(), lr=0.1)
+    for _ in range(100):
+        adam.zero_grad()
+        (-likelihood(process(inputs), labels)).backward()
+        adam.step()
+    with torch.no_grad(), gpytorch.settings.skip_posterior_variances():
+        predictions = process.eval()(torch.from_numpy(x_test)).mean.numpy()
+    return np.mean((predictions * y.std() + y.mean() - y_test) ** 2)
+
+
+def ard(options):
+    model = kb.kernels.Matern(), kb.estimators.ARD()
+    for name in options.sets or ("elevators", "kin40k", "pol"):
+        data = rows(kb.data.UCI(name), 1000)
+        ours(data, *model, 50)
+        contenders = {
+            "ard": timed(lambda data=data: ours(data, *model, "all"), options.rounds),
+            "GPyTorch": timed(lambda data=data: gaussian_process(*data)),
+        }
+        for who, (seconds, error) in contenders.items():
+            print(f"{name}, {who}: {seconds:.2f} s, RMSE {error**0.5 / data[3].std():.3f}")
+
+
+def accuracy(options):
+    """RMSE over the deviation of y, at n = 1,000 or the whole pool: the mean of folds 0 to 4."""
+    models = [kb.estimators.Tuned(), kb.estimators.ARD(), kb.estimators.Boosting()]
+    errors = {}
+    for name in options.sets or SETS:
+        data = kb.data.UCI(name)
+        source = data._open(Path(os.environ.get("KRBENCH_DATA", "datasets")))
+        settings = {"n": min(1000, source.pool), "n_test": "all", "decomposition": "none"}
+        table = kb.run([kb.Experiment(data, kb.kernels.Matern(), m, **settings) for m in models])
+        deviation = source.train(0, 0, source.pool).y.std()
+        errors[name] = (table.test_mse**0.5 / deviation).groupby(table.estimator).mean()
+    print(pd.DataFrame(errors).T.round(3))
+
+
+def main():
+    parts = {part.__name__: part for part in (floor, groups, search, ard, accuracy)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--rounds", type=int, default=3, help="krbench's time is their median")
+    parser.add_argument("--sets", nargs="+", help="UCI sets, for ard and accuracy")
+    options = parser.parse_args()
+    logging.getLogger("krbench").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")  # the rivals' own, about conditioning and convergence
+    for name in options.parts or parts:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()

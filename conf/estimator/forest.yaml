@@ -1,0 +1,2 @@
+# A random forest of 100 trees
+name: forest

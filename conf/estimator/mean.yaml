@@ -1,0 +1,2 @@
+# The mean of the training labels
+name: mean

@@ -1,0 +1,2 @@
+# Linear ridge regression, tuned by leave-one-out
+name: ridge_cv

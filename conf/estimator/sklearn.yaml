@@ -1,0 +1,3 @@
+# Any regressor with scikit-learn's interface
+name: sklearn
+model: null # its class and arguments, as in '{_target_: sklearn.svm.SVR, C: 10}'

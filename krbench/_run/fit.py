@@ -1,0 +1,114 @@
+"""One cell of an experiment, as a model that predicts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from krbench._base import checks
+from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.notes import Note, say
+from krbench._results.columns import UNUSABLE
+from krbench._run.cost import Estimate
+from krbench._run.experiment import Experiment
+from krbench._run.measuring import Measuring
+from krbench._run.runner import Folder, open_jobs
+from krbench.data._base import Array
+from krbench.estimators._base import Context
+
+_CHOSEN = ("lam", "chosen_lengthscale", "chosen_lengthscales")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted predictor. Inputs and outputs are in the data's own units.
+
+    x_test, y_test: the trial's test rows. A single output is a vector.
+    chosen: what tuning chose, under the names of the table's columns.
+    """
+
+    x_test: Array = field(repr=False)
+    y_test: Array = field(repr=False)
+    chosen: Mapping[str, Any]
+    _context: Context = field(repr=False)
+    _predictor: Callable[[Tensor], Tensor] = field(repr=False)
+
+    def predict(self, x: ArrayLike) -> Array:
+        """A prediction for each row of x, shaped as `y_test` is."""
+        source, rows = self._context.source, self._rows(x)
+        if not len(rows):
+            return self.y_test[:0].copy()
+        outputs = self._predictor(self._context.kernel.tensor(source.transform(rows)))
+        return _as_given(outputs.cpu().numpy() + source.y_offset)
+
+    def _rows(self, x: Any) -> Array:
+        source, width = self._context.source, self.x_test.shape[1]
+        if source.read_inputs and (named := source.read_inputs(x)) is not None:
+            return named
+        gram = source.gram
+        try:
+            rows = np.asarray(x.detach().cpu() if isinstance(x, Tensor) else x)
+            rows = rows.astype(
+                np.float64, casting="unsafe" if rows.dtype == object else "same_kind"
+            )
+        except (TypeError, ValueError) as error:
+            raise KrbenchError(f"predict: x must hold real numbers ({error}).") from None
+        if rows.ndim == 0 or np.prod(rows.shape[1:]) != width:
+            raise KrbenchError(f"predict: x has shape {rows.shape}. Give (rows, {width}).")
+        if not np.isfinite(rows).all():
+            raise KrbenchError("predict: x has a missing or infinite value.")
+        if gram is not None and not np.isin(rows, np.arange(len(gram))).all():
+            raise KrbenchError(f"predict: give numbers of K's rows, from 0 to {len(gram) - 1:,}.")
+        return rows.reshape(len(rows), width)
+
+
+def fit(
+    experiment: Experiment,
+    n: int | str | None = None,
+    *,
+    ridge: float | None = None,
+    ridge_decay: float | None = None,
+    trial: int = 0,
+    data_dir: Folder = None,
+    device: str = "cpu",
+) -> Model:
+    """The model behind one row of `run`'s table, fitted to the trial's first training set.
+
+    n, ridge, ridge_decay: each is needed where the experiment's grid has several.
+    data_dir, device: as for `run`.
+    """
+    if not isinstance(experiment, Experiment):
+        raise bad_value("experiment", experiment, "give one kb.Experiment.")
+    trial = checks.integer("trial", trial, least=0)
+    cell: dict[str, Any] = {"n": n, "ridge": ridge, "ridge_decay": ridge_decay}
+    cell = {key: value for key, value in cell.items() if value is not None}
+    alone = replace(experiment, **cell, trials=1, decomposition="none", extras=(), spectrum=None)
+    (job,) = open_jobs(Measuring, alone, data_dir, device)
+    for key, values in job.axes.items():
+        if len(values) > 1:
+            raise bad_value(key, list(values), f"kb.fit makes one model. Pass one {key}= to it.")
+    Estimate(job, job.folds).check_memory()
+
+    context, (cells,) = job.context(trial), job.folds
+    source, seed = context.source, experiment.seed
+    problem = job.problem(trial, 0, cells[0].n)
+    (fitted,) = job.estimator._fits(
+        context, replace(problem, wants=frozenset({"predictor"})), cells
+    )
+    if fitted.status in UNUSABLE or fitted.predictor is None:
+        causes = " ".join(note.text for note in fitted.notes)
+        raise KrbenchError(f"n={cells[0].n}: the fit's status is {fitted.status}. {causes}".strip())
+    say(*job.notes, *job.estimator._describe(context)[1], *fitted.notes)
+    columns = fitted.columns
+    if columns.get("imprecise"):
+        say(Note("Rounding may have left this model fewer than four digits. Raise ridge.", True))
+    chosen = {name: np.asarray(columns[name]).tolist() for name in _CHOSEN if name in columns}
+    x_test, y_test = source.raw_test(seed, trial, job.n_test)
+    return Model(x_test, _as_given(y_test), chosen, context, fitted.predictor)
+
+
+def _as_given(outputs: Array) -> Array:
+    return outputs[:, 0] if outputs.shape[1] == 1 else outputs

@@ -1,0 +1,121 @@
+"""A user's own regressor, with scikit-learn's interface."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from krbench._base.errors import bad_value
+from krbench._base.fingerprint import fingerprint
+from krbench._base.notes import Note
+from krbench._solvers.problem import Cost, Shape
+from krbench.data._base import Array
+from krbench.estimators._base import Context
+from krbench.estimators._baselines import Baseline, Predict, fitted
+from krbench.kernels._bound import BoundKernel
+
+_KEY = "estimator.model"
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Sklearn(Baseline):
+    """Any regressor with scikit-learn's `fit` and `predict`, pipelines and searches included.
+
+    `model` is the regressor, or a mapping such as `{"_target_": "sklearn.svm.SVR", "C": 10}`. Each
+    fit takes an unfitted copy, and seeds from the trial every `random_state` that is None.
+    `name` fills the `estimator` column, and defaults to the model's class in lower case.
+    """
+
+    model: Any = None
+    name: str = None  # type: ignore[assignment, misc]
+
+    def __init__(self, model: Any = None, name: str | None = None) -> None:
+        """By hand, since `dataclass` would put `name` first, where the base class has it."""
+        if not (name is None or (isinstance(name, str) and name.strip())):
+            raise bad_value("estimator.name", repr(name), "give some text.")
+        object.__setattr__(self, "model", model)
+        default = type(self._copy()).__name__.lower()
+        object.__setattr__(self, "name", name or default)
+
+    def _copy(self) -> Any:
+        from sklearn.base import BaseEstimator, clone, is_classifier
+
+        model = _instantiated(self.model) if isinstance(self.model, Mapping) else self.model
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            remedy = (
+                "give a regressor with fit and predict, such as SVR(C=10). In YAML or on the "
+                "command line, give its class as _target_: {_target_: sklearn.svm.SVR, C: 10}."
+            )
+            raise bad_value(_KEY, model, remedy)
+        if isinstance(model, BaseEstimator) and is_classifier(model):
+            remedy = "give a regressor, not a classifier. Class labels are fitted as numbers."
+            raise bad_value(_KEY, _outline(model), remedy)
+        try:
+            return clone(model, safe=False)
+        except Exception as error:
+            remedy = f"each fit needs its own copy, and it cannot be copied: {error}"
+            raise bad_value(_KEY, _outline(model), remedy) from error
+
+    def _resolve(self, kernel: BoundKernel) -> Self:
+        return replace(self, model=self._copy())
+
+    def _settings(self) -> dict[str, Any]:
+        model = self._copy()
+        return {_KEY: _outline(model), "estimator.fingerprint": fingerprint(model)}
+
+    @property
+    def _typeable(self) -> bool:
+        return False
+
+    def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
+        text = (
+            f"estimator={self.name} is not told data.group. If it splits its training rows to tune "
+            "itself or to stop early, those splits cut through groups. The test rows' do not."
+        )
+        return {}, [Note(text)] if context.source.grouped else []
+
+    def _trained(self, x: Array, y: Array, groups: np.ndarray | None, seed: int) -> Predict:
+        make = partial(self._seeded, seed)
+        try:
+            predict = fitted(make, x, y)
+            predict(x[:1])
+        except Exception:
+            if y.shape[1] == 1:
+                raise
+            # Many take one output only. Any other fault will show again.
+            return fitted(make, x, y, jointly=False)
+        return predict
+
+    def _seeded(self, seed: int) -> Any:
+        model, rng = self._copy(), np.random.default_rng(seed)
+        parts = model.get_params().values() if hasattr(model, "get_params") else ()
+        for part in (model, *parts):  # the steps of a pipeline, or the splitter of a search
+            if getattr(part, "random_state", 0) is None:
+                part.random_state = int(rng.integers(2**31))
+        return model
+
+    def _work(self, n: int, shape: Shape) -> Cost:
+        plan = ("the model's own time and memory are not known, and not counted below",)
+        return Cost(0, 8 * shape.d * (2 * n + shape.n_test), plan)
+
+
+def _instantiated(spec: Mapping[str, Any]) -> Any:
+    from hydra.utils import instantiate
+
+    try:
+        return instantiate(dict(spec), _convert_="all")
+    except Exception as error:
+        cause = str(error).partition("set env var")[0].strip()
+        remedy = f"cannot build it. {' '.join(cause.split())}"
+        raise bad_value(f"{_KEY}._target_", spec.get("_target_"), remedy) from None
+
+
+def _outline(model: Any) -> str:
+    """Such as SVR(C=10), on one line, and the same in every process."""
+    from sklearn import config_context
+
+    with config_context(print_changed_only=True):
+        return re.sub(r" at 0x[0-9A-Fa-f]+", "", " ".join(repr(model).split()))
