@@ -39,8 +39,6 @@ class Model:
     def predict(self, x: ArrayLike) -> Array:
         """A prediction for each row of x, shaped as `y_test` is."""
         source, rows = self._context.source, self._rows(x)
-        if not len(rows):
-            return self.y_test[:0].copy()
         outputs = self._predictor(self._context.kernel.tensor(source.transform(rows)))
         return _as_given(outputs.cpu().numpy() + source.y_offset)
 
@@ -56,7 +54,7 @@ class Model:
             )
         except (TypeError, ValueError) as error:
             raise KrbenchError(f"predict: x must hold real numbers ({error}).") from None
-        if rows.ndim == 0 or np.prod(rows.shape[1:]) != width:
+        if rows.ndim == 0 or rows.size == 0 or np.prod(rows.shape[1:]) != width:
             raise KrbenchError(f"predict: x has shape {rows.shape}. Give (rows, {width}).")
         if not np.isfinite(rows).all():
             raise KrbenchError("predict: x has a missing or infinite value.")

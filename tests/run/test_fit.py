@@ -59,7 +59,6 @@ def test_a_frame_is_read_by_name():
     frame = pd.DataFrame(X, columns=list("abc"))
     model = kb.fit(kb.Experiment(kb.data.Arrays(frame, Y), n=20, ridge=0.1))
     assert model.predict(frame[list("cab")]) == approx(model.predict(X))
-    assert model.predict(X[:0]).shape == (0, 2)
 
 
 def test_what_is_ambiguous_or_wrong_is_named():
