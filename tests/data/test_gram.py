@@ -31,7 +31,7 @@ def test_it_equals_the_same_kernel_on_arrays(estimator, split):
     rows = Arrays(X, Y, scale="none", split=split)
     expected = kb.run(kb.Experiment(rows, kb.kernels.RBF(1.5), model, **grid))
     table = kb.run(kb.Experiment(Gram(K, Y, split=split), kb.kernels.Linear(), model, **grid))
-    for name in ("test_mse", "train_mse", "loo_mse", "bias2", "variance", "lam"):
+    for name in ("test_mse", "train_mse", "loo_mse", "bias", "variance", "lam"):
         assert_allclose(table[name], expected[name], rtol=1e-7, err_msg=name)
     assert table.variance[table.n == 10].gt(0).all()
     assert (set(table.kernel), set(table.d)) == ({"precomputed"}, {0})
