@@ -13,6 +13,8 @@ from krbench._base import grid
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._extras.base import Extra, Findings
+from krbench._extras.exponents import exponents
+from krbench._solvers.eigh import check_size
 from krbench._solvers.matrices import fill
 from krbench._solvers.problem import Cost, System
 from krbench._solvers.rank import cutoff
@@ -38,6 +40,7 @@ class Spectra(Extra):
 
     def check(self, context: Context) -> list[Note]:
         grid.check_pool("spectrum", self.spectrum, context.kernel.source.pool)
+        check_size("spectrum", self.spectrum, context.kernel.device)
         return []
 
     def cost(self, context: Context) -> Cost:
@@ -50,13 +53,26 @@ class Spectra(Extra):
         kernel, n, x = context.kernel, self.spectrum, context.inputs(self.spectrum)
         exact = fill(x.new_empty(n, n), kernel, x, x)
         tables = [_described("K", exact).assign(spectral_distance=0.0, frobenius_distance=0.0)]
+        target = kernel.source.train(context.seed, context.trial, n).f
+        columns = _exponents(tables[0].iloc[0], exact, target)
         for name, matrix in _stand_ins(kernel, self.estimator._system_at(context, n), x):
             table = _described(name, matrix)
             difference = matrix.sub_(exact)
             table["spectral_distance"] = torch.linalg.eigvalsh(difference).abs().max().item()
             table["frobenius_distance"] = torch.linalg.matrix_norm(difference).item()
             tables.append(table)
-        return Findings(spectra=pd.concat(tables, ignore_index=True).assign(n=n))
+        spectra = pd.concat(tables, ignore_index=True).assign(n=n)
+        return Findings(dict.fromkeys(self.folds[0], columns), spectra=spectra)
+
+
+def _exponents(described: pd.Series, matrix: Tensor, target: Array) -> dict[str, Any]:
+    """Over the leading eigenvalues, to which the decay was fitted."""
+    if pd.isna(described["decay"]):
+        return {}
+    leading = slice(described["decay_first"] - 1, described["decay_last"])
+    values, vectors = (part.cpu().numpy()[..., ::-1] for part in torch.linalg.eigh(matrix))
+    energies = ((vectors[:, leading].T @ target) ** 2).sum(axis=1)
+    return exponents(values[leading], energies) | {"spectrum_decay": described["decay"]}
 
 
 def _stand_ins(kernel: BoundKernel, system: System, x: Tensor) -> Iterator[tuple[str, Tensor]]:
@@ -83,8 +99,9 @@ def _described(name: str, matrix: Tensor) -> pd.DataFrame:
     skipped = int(matrix.sum().item() / n > values[0] / 2)
     # Further down, a sample's eigenvalues fall away from the population's.
     leading = values[skipped:][: min(max(n // 4, _FEWEST_FITTED), _MOST_FITTED)]
-    leading = leading[leading > cutoff(n, np.abs(values).max())]
-    columns = {"matrix": name, "index": np.arange(1, n + 1), "eigenvalue": values}
+    least = cutoff(n, np.abs(values).max())
+    leading = leading[leading > least]
+    columns = {"matrix": name, "index": np.arange(1, n + 1), "eigenvalue": values, "cutoff": least}
     window = {"decay_first": skipped + 1, "decay_last": skipped + len(leading)}
     return pd.DataFrame(columns | window | fitted_decay(leading))
 
