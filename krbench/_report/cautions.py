@@ -1,17 +1,24 @@
 """What a reader should know before quoting a number."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+from scipy.special import comb
 
-from krbench._figures.labels import span
+from krbench._figures.labels import grouped, span
+from krbench._report.models import Model
+from krbench._report.text import listed
 from krbench._results.record import Record
 
-_STATUSES = {
-    "rank_deficient": "Rank loss at {where}: eigenvalues at rounding level were dropped.",
-    "indefinite": "An indefinite matrix at {where}: it has negative eigenvalues.",
+# What happened, and what it means.
+_TROUBLES = {
+    "rank_deficient": ("Rank loss", "Eigenvalues at rounding level were dropped."),
+    "indefinite": ("An indefinite matrix", "It has negative eigenvalues."),
+    "failed": ("Failed fits", "They enter no mean, median or comparison."),
+    "unconverged": ("Fits that did not converge", "They enter no mean, median or comparison."),
+    "imprecise": ("Imprecise results", "Rounding may have left under four digits: add a ridge."),
 }
 _UNREMARKABLE = ("ok", "forecast")
 
@@ -22,23 +29,47 @@ class Caution:
     experiments: Sequence[str] = ()
 
 
-def status_warnings(rows: pd.DataFrame) -> Iterable[str]:
-    for status in sorted(set(rows["status"]).difference(_UNREMARKABLE)):
+def _least_squares(rows: pd.DataFrame) -> pd.Series:
+    """Whether the rank is all that the model's features allow, so that nothing was lost."""
+    keys = ["rank", "d", "feature_rank", "kernel.degree", "kernel.offset"]
+    counts = ["estimator.features", "estimator.centers"]
+    known = rows.reindex(columns=[*keys, *counts]).astype(float)
+    rank, d, spanned, degree, offset = (known[key] for key in keys)
+    d = spanned.fillna(d)
+    monomials = pd.Series(comb(d + degree - (offset == 0), degree), rows.index)
+    monomials = monomials.where(rows["kernel"] == "poly")
+    linear = d.where((rows["kernel"] == "linear") | (rows["estimator"] == "linearized"))
+    return rank >= pd.concat([known[counts], monomials, linear], axis=1).min(axis=1)
+
+
+def _troubles(model: Model) -> Iterator[tuple[str, pd.DataFrame]]:
+    rows = model.rows
+    for status in sorted(set(rows.get("status", ())).difference(_UNREMARKABLE)):
         hit = rows[rows["status"] == status]
-        spans = {axis: hit[axis].dropna() for axis in ("n", "ridge")}
-        where = ", ".join(f"{axis} = {span(at)}" for axis, at in spans.items() if len(at))
-        text = _STATUSES.get(status, "Trouble at {where}.").format(where=where)
-        yield f"{text} See the rows with status={status}."
+        yield status, hit[~_least_squares(hit)] if status == "rank_deficient" else hit
+    if "imprecise" in rows:
+        yield "imprecise", rows[rows["imprecise"].isin([True])]
 
 
-def cautions(records: Iterable[Record], table: pd.DataFrame) -> list[Caution]:
+def status_cautions(models: Iterable[Model]) -> Iterator[Caution]:
+    """One for each kind of trouble, naming its curves."""
+    found = [(kind, m, rows) for m in models for kind, rows in _troubles(m) if len(rows)]
+    for alike in grouped(found, lambda each: each[0]):
+        kind = alike[0][0]
+        what, meaning = _TROUBLES.get(kind, ("Trouble", ""))
+        curves = listed(f"at n = {span(rows['n'])} in {model}" for _, model, rows in alike)
+        marked = "imprecise=true" if kind == "imprecise" else f"status={kind}"
+        text = " ".join(
+            filter(None, [f"{what} {curves}.", meaning, f"See the rows with {marked}."])
+        )
+        yield Caution(text, sorted({id for *_, rows in alike for id in rows["experiment"]}))
+
+
+def cautions(records: Iterable[Record], models: Iterable[Model]) -> list[Caution]:
     """Each warning once, with the experiments that it is about."""
     about: dict[str, dict[str, None]] = defaultdict(dict)
     for record in records:
         for note in record.notes:
             if note.warning:
                 about[note.text][record.experiment] = None
-    for experiment, rows in table.groupby("experiment"):
-        for text in status_warnings(rows):
-            about[text][str(experiment)] = None
-    return [Caution(text, list(experiments)) for text, experiments in about.items()]
+    return [*(Caution(text, list(ids)) for text, ids in about.items()), *status_cautions(models)]

@@ -32,5 +32,7 @@ def command(record: Record, trials: int) -> str | None:
     if record.verb is None:
         return None
     settings = record.settings | {"trials": trials}
+    if settings["kernel"] in ("none", "precomputed"):  # set by the estimator or the data
+        del settings["kernel"]
     overrides = [f"{key}={_hydra_value(v)}" for key, v in settings.items() if v is not None]
     return shlex.join(["python", "-m", "krbench", *record.verb.split(), *overrides])

@@ -1,18 +1,31 @@
 """What a data set's curves say, as small tables of text for the summary and the report."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import mode
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from krbench._figures.curves import Curve, DataSet
 from krbench._figures.labels import common, grouped, joined, metric_name, span
+from krbench._report.models import shared_sizes
+from krbench._report.text import NO_VALUE, duration, frame, number
+from krbench._results.columns import REPEATS
 from krbench._results.record import Record
 
 _RISKS = ("test_mse", "forecast_mse")
 _RIDGE = ("ridge", "ridge_decay")
-_DISTANCE = "linearization error"
-NO_VALUE = "-"
+_MOST_SIZES, _MOST_FEATURES = 4, 3
+# What a reader must know about a column of the models' table.
+_FOOTNOTES = {
+    "best ridge": "The best ridge is picked with the test rows, so its test MSE is optimistic.",
+    "leave-one-out picks": (
+        "Leave-one-out picks within each trial. That is optimistic where a trial has several "
+        "fits, as it then sees more than n labels; estimator=tuned picks within each fit."
+    ),
+    "shortest lengthscales": "Features are numbered from 1. A short lengthscale marks one in use.",
+}
 
 
 def peak(points: pd.DataFrame) -> int | None:
@@ -22,6 +35,8 @@ def peak(points: pd.DataFrame) -> int | None:
     upper quartile there. Fewer than three trials show no spread, so they must rise by half.
     """
     median, low, high = (points[name].to_numpy() for name in ("median", "low", "high"))
+    if np.isposinf(median).any():
+        return int(points.index[int(median.argmax())])
     rise = np.where(points["trials"] >= 3, 1.1, 1.5)
     rounding = 1e-15 * median.max()  # an exact fit's risk wanders about below this
     for top in 1 + np.argsort(-median[1:-1], kind="stable"):
@@ -36,16 +51,6 @@ def peak(points: pd.DataFrame) -> int | None:
     return None
 
 
-def _number(value: float) -> str:
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 600:
-        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min"
-
-
 def _name(text: str, risk: str, extrapolated: bool) -> str:
     if risk == "test_mse":
         return text or "measured"
@@ -53,28 +58,30 @@ def _name(text: str, risk: str, extrapolated: bool) -> str:
     return f"{text} ({kind})" if text else kind
 
 
-def _frame(rows: Sequence[dict[str, str]]) -> pd.DataFrame:
-    return pd.DataFrame(rows).fillna(NO_VALUE)
-
-
 def curve_table(data: DataSet) -> pd.DataFrame:
-    """For each curve: its peak, and its risk at the largest n."""
+    """For each curve: its peak, and its risk at the largest shared n and where curves end."""
     shared, rows = common([curve.label for curve in data.curves]), []
-    for curve, risk in ((c, risk) for c in data.curves for risk in _RISKS if c.has(risk)):
-        points = curve.pooled(risk)
-        top, last = peak(points), points.index[-1]
+    lines = [(c, risk, c.pooled(risk)) for c in data.curves for risk in _RISKS if c.has(risk)]
+    measured = [points.index for _, risk, points in lines if risk == "test_mse"]
+    sizes = shared_sizes(measured or [points.index for *_, points in lines])[-1:]
+    ends = sorted({points.index[-1] for *_, points in lines}, reverse=True)
+    sizes = sorted(list(dict.fromkeys([*sizes, *ends]))[:_MOST_SIZES])
+    for curve, risk, points in lines:
+        top = peak(points)
         row = {
             "curve": _name(joined(curve.label, shared), risk, curve.extrapolated(points.index)[-1]),
             "trials": span(points["trials"]),
             "peak at n": NO_VALUE if top is None else str(top),
-            "peak height": NO_VALUE if top is None else _number(points["median"][top]),
-            "largest n": str(last),
-            metric_name("test_mse", data.units): _number(points["median"][last]),
+            "peak height": NO_VALUE if top is None else number(points["median"][top]),
         }
-        if risk == "test_mse" and curve.has("test_error"):
-            row["misclassified"] = f"{curve.pooled('test_error')['median'].iloc[-1]:.2%}"
+        classifies = risk == "test_mse" and curve.has("test_error")
+        errors = curve.pooled("test_error")["median"] if classifies else pd.Series()
+        for n in sizes:
+            name = f"{metric_name('test_mse', data.units)} at n = {n}"
+            row[name] = number(points["median"].get(n, np.nan))
+            row[f"misclassified at {n}"] = f"{errors[n]:.2%}" if n in errors else NO_VALUE
         rows.append(row)
-    return _frame(rows)
+    return frame(rows)
 
 
 def _medians(curves: Sequence[Curve], metric: str) -> pd.DataFrame:
@@ -88,45 +95,76 @@ def _ridge(curve: Curve) -> str:
     return f"{ridge}, {curve.label['ridge_decay']}" if curve.settings["ridge_decay"] else ridge
 
 
-def _ridge_choice(curves: Sequence[Curve], risk: str, name: str) -> dict[str, str]:
-    """Compare one model's ridges at the largest n that has more than one."""
-    risks = _medians(curves, risk)
-    contested = risks.index[risks.count(axis=1) > 1]
-    if contested.empty:
-        return {"model": _name(name, risk, False)}
-    n = contested[-1]
-    best = int(risks.loc[contested].idxmin(axis=1)[n])
-    row = {
-        "model": _name(name, risk, curves[best].extrapolated(pd.Index([n]))[0]),
-        "at n": str(n),
-        "best ridge": _ridge(curves[best]),
-        "its test MSE": _number(risks.loc[n, best]),
+def _chooses(curve: Curve) -> bool:
+    return curve.settings["ridge"] is None and curve.has("lam")
+
+
+def _sizes_with_a_choice(curves: Sequence[Curve], risks: pd.DataFrame) -> pd.Index:
+    return risks.index[risks.count(axis=1) > (0 if _chooses(curves[0]) else 1)]
+
+
+def _leave_one_out(curves: Sequence[Curve], n: int) -> dict[str, str]:
+    cells = {
+        i: c.rows.loc[n] for i, c in enumerate(curves) if c.has("loo_mse") and n in c.rows.index
     }
-    estimates = _medians(curves, "loo_mse").reindex([n]).iloc[0].dropna()
-    if risk == "test_mse" and len(estimates) > 1:
-        picked = estimates.index[int(estimates.argmin())]
-        row["leave-one-out picks"] = _ridge(curves[picked])
-        row["and gets"] = _number(risks.loc[n, picked])
+    if len(cells) < 2:
+        return {}
+    trials = pd.concat(cells).dropna(subset=["loo_mse", "test_mse"]).sort_values("loo_mse")
+    trials = trials[trials.groupby(list(REPEATS))["loo_mse"].transform("size") > 1]
+    if (picks := trials.groupby(list(REPEATS)).head(1)).empty:
+        return {}
+    chosen = sorted(picks.index.get_level_values(0))
+    usual = mode(chosen)
+    share = f" in {chosen.count(usual)} of {len(chosen)}" * (len(set(chosen)) > 1)
+    gets = number(picks["test_mse"].median()) + " (optimistic)" * bool(picks["fits"].max() > 1)
+    return {"leave-one-out picks": _ridge(curves[usual]) + share, "and gets": gets}
+
+
+def _tuning(curve: Curve, n: int) -> dict[str, str]:
+    chosen = curve.rows.reindex(columns=["lam", "chosen_lengthscale"]).loc[[n]].median()
+    row = {"chosen λ": number(chosen["lam"], 2)}
+    row["chosen lengthscale"] = number(chosen["chosen_lengthscale"], 3)
+    if curve.has("chosen_lengthscales"):
+        shortest = curve.listed("chosen_lengthscales").loc[[n]].median().nsmallest(_MOST_FEATURES)
+        texts = (f"x{i + 1}: {number(shortest[i], 2)}" for i in shortest.index)
+        row["shortest lengthscales"] = ", ".join(texts)
     return row
 
 
 def model_table(data: DataSet, seconds: Mapping[str, float]) -> pd.DataFrame:
-    """For each model, which is a curve but for its ridge: the best ridge, and the time taken."""
-    shared, rows, times = common([curve.label for curve in data.curves]), [], []
-    for curves in grouped(
+    """For each model, which is a curve but for its ridge: what was chosen, and the time taken."""
+    shared, rows = common([curve.label for curve in data.curves]), []
+    models = grouped(
         data.curves, lambda curve: tuple(v for k, v in curve.settings.items() if k not in _RIDGE)
-    ):
+    )
+    lines = [(curves, risk, _medians(curves, risk)) for curves in models for risk in _RISKS]
+    for curves, risk, risks in (line for line in lines if not line[2].empty):
+        rivals = [_sizes_with_a_choice(c, medians) for c, r, medians in lines if r == risk]
+        own = _sizes_with_a_choice(curves, risks)
         name = joined(curves[0].label, [*shared, *_RIDGE]) or joined(shared, _RIDGE)
-        choices = [_ridge_choice(curves, r, name) for r in _RISKS if any(c.has(r) for c in curves)]
-        experiments = set().union(*(curve.experiments for curve in curves))
-        total = _duration(sum(seconds[experiment] for experiment in experiments))
-        errors = _medians(curves, "linearization_error")
-        if not errors.empty:
-            choices[0][_DISTANCE] = f"{np.nanmax(errors):.2g}"
-        rows += choices
-        times += [NO_VALUE if later else total for later in range(len(choices))]
-    table = _frame(rows)
-    return table[sorted(table, key=lambda name: name == _DISTANCE)].assign(time=times)
+        row = {"model": _name(name, risk, False)}
+        for n in (shared_sizes(s for s in rivals if len(s))[-1:] or own[-1:]) if len(own) else ():
+            at_n: Any = risks.loc[n]
+            best = curves[at_n.idxmin()]
+            row = {"model": _name(name, risk, best.extrapolated(pd.Index([n]))[0]), "at n": str(n)}
+            if _chooses(best):
+                row |= _tuning(best, n)
+            else:
+                row |= {"best ridge": _ridge(best), "its test MSE": number(at_n.min())}
+                row |= _leave_one_out(curves, n) if risk == "test_mse" else {}
+        if risk == "test_mse" or not any(curve.has("test_mse") for curve in curves):
+            if not (errors := _medians(curves, "linearization_error")).empty:
+                row["linearization error"] = f"{np.nanmax(errors):.2g}"
+            experiments = set().union(*(curve.experiments for curve in curves))
+            row["time"] = duration(sum(seconds[experiment] for experiment in experiments))
+        rows.append(row)
+    result = frame(rows)
+    return result[sorted(result, key=lambda name: name == "time")]
+
+
+def footnotes(tables: Iterable[pd.DataFrame]) -> list[str]:
+    names = {name for table in tables for name in table}
+    return [text for name, text in _FOOTNOTES.items() if name in names]
 
 
 def seconds_by_experiment(records: Iterable[Record]) -> Mapping[str, float]:

@@ -3,8 +3,7 @@
 import base64
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,31 +12,22 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from krbench._base.checks import number
 from krbench._base.errors import bad_value
 from krbench._base.files import as_path, write_whole
 from krbench._base.notes import Note
-from krbench._figures import spectra, style
-from krbench._figures.curves import QUARTILES, data_sets
-from krbench._figures.labels import common, counted, grouped, shown
-from krbench._figures.layout import draw
-from krbench._figures.lines import rows as line_rows
-from krbench._figures.wording import heading
-from krbench._report import findings
+from krbench._figures import style
+from krbench._figures.curves import data_sets
+from krbench._figures.labels import counted, grouped, shown
+from krbench._report import paths
 from krbench._report.cautions import Caution, cautions
 from krbench._report.command import command
+from krbench._report.compare import Comparison
+from krbench._report.models import models
+from krbench._report.sections import Section, by_data_set, overview
+from krbench._report.text import NO_VALUE, Bold
 from krbench._results import store
-from krbench._results.columns import FORECASTS
 from krbench._results.record import Record
-
-
-@dataclass(frozen=True)
-class Section:
-    """A part of the page. All of its text is escaped; a blank line starts a paragraph."""
-
-    title: str
-    text: str = ""
-    tables: Sequence[pd.DataFrame] = ()
-    figures: Iterable[Figure] = ()  # a generator keeps only one in memory
 
 
 def _embedded(figure: Figure) -> dict[str, Any]:
@@ -57,51 +47,39 @@ def _embedded(figure: Figure) -> dict[str, Any]:
 
 def _table(frame: pd.DataFrame) -> dict[str, Any]:
     rows = [
-        [findings.NO_VALUE if pd.isna(cell) else shown(cell) for cell in row]
+        [(NO_VALUE if pd.isna(cell) else shown(cell), isinstance(cell, Bold)) for cell in row]
         for row in frame.itertuples(index=False)
     ]
-    prose = [
-        any(len(row[place]) > 24 for row in rows) or place == 0 for place in range(frame.shape[1])
-    ]
-    return {"names": [str(name) for name in frame.columns], "rows": rows, "prose": prose}
+    names = [str(name) for name in frame.columns]
+    prose = [any(len(row[i][0]) > 24 for row in rows) or i == 0 for i in range(len(names))]
+    return {"names": names, "rows": rows, "prose": prose, "caption": frame.attrs.get("caption")}
 
 
 def _laid_out(section: Section) -> dict[str, Any]:
     return {
         "title": section.title,
         "file": re.sub(r"[^a-z0-9]+", "-", section.title.lower()).strip("-")[:60] or "figure",
-        "paragraphs": [text for text in section.text.split("\n\n") if text.strip()],
+        "paragraphs": [text for text in paths.without_folders(section.text).split("\n\n") if text],
         "tables": [_table(frame) for frame in section.tables],
         "figures": [_embedded(figure) for figure in section.figures],
+        "remarks": section.remarks,
+        "unfolded": section.unfolded or len(section.tables),
     }
 
 
-def _comparisons(records: Sequence[Record], table: pd.DataFrame) -> Iterator[Section]:
-    seconds = findings.seconds_by_experiment(records)
-    for data in data_sets(table):
-        rows = line_rows([data], "n", [*FORECASTS, "test_error"], QUARTILES)
-        yield Section(
-            heading(data, common([curve.label for curve in data.curves])),
-            tables=[findings.curve_table(data), findings.model_table(data, seconds)],
-            figures=(draw([row]) for row in rows),
-        )
-    eigenvalues = store.table(records, "spectra")
-    if not eigenvalues.empty:
-        yield Section("Spectra", figures=[draw([spectra.row(eigenvalues, QUARTILES)])])
-
-
 def _experiment(records: Sequence[Record]) -> dict[str, Any]:
-    first, needed = records[0], records[-1].trial + 1
+    last, needed = records[-1], records[-1].trial + 1
     facts = [counted([len(records)], "trial") + (f" of {needed}" if len(records) < needed else "")]
-    if first.data_digest:
-        facts.append(f"data digest {first.data_digest}")
-    if first.data_rows:
-        facts.append(counted([first.data_rows], "row"))
+    if last.data_digest:
+        facts.append(f"data digest {last.data_digest}")
+    if last.data_rows:
+        facts.append(counted([last.data_rows], "row"))
     versions = (", ".join(map(" ".join, record.versions.items())) for record in records)
+    settings = ", ".join(f"{k}={v}" for k, v in last.settings.items() if v is not None)
     return {
-        "id": first.experiment,
-        "command": command(first, needed),
-        "settings": ", ".join(f"{k}={v}" for k, v in first.settings.items() if v is not None),
+        "id": last.experiment,
+        "command": command(last, needed),
+        "settings": paths.without_folders(settings),
         "facts": "; ".join([", ".join(facts), *dict.fromkeys(versions)]),
     }
 
@@ -113,13 +91,21 @@ def page(
     leading: Iterable[Section] = (),
     warnings: Iterable[Note] = (),
     compare: bool = True,
+    target: float | None = None,
 ) -> str:
-    """The page as text: `leading`, the warnings, a comparison a data set, and the commands.
+    """The page as text: `leading`, the comparison, the warnings, each data set, the commands.
 
-    `warnings` come before those found in the records. `compare=False` leaves out the comparisons.
+    `warnings` come before those found in the records. `compare=False` leaves out the comparison
+    and the data sets.
     """
-    kept = store.distinct(records)
-    table = store.table(kept)
+    kept = [paths.portable(record) for record in store.distinct(records)]
+    table, data_sections = store.table(kept), []
+    all_data = data_sets(table) if kept else []
+    all_models = models(all_data, table)
+    if compare and kept:
+        compared = Comparison(all_models)
+        leading = [*leading, *overview(compared, target)]
+        data_sections = [_laid_out(s) for s in by_data_set(all_data, compared, kept)]
     experiments = grouped(kept, lambda record: record.experiment)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -129,8 +115,8 @@ def page(
         title=title,
         extent=f"{counted([len(experiments)], 'experiment')}, {counted([len(kept)], 'trial')}.",
         leading=[_laid_out(section) for section in leading],
-        cautions=[Caution(note.text) for note in warnings] + cautions(kept, table),
-        comparisons=[_laid_out(s) for s in _comparisons(kept, table)] if compare and kept else [],
+        cautions=[Caution(note.text) for note in warnings] + cautions(kept, all_models),
+        data_sets=data_sections,
         experiments=[_experiment(trials) for trials in experiments],
     )
 
@@ -141,17 +127,24 @@ def write_page(path: Path, text: str) -> None:
 
 
 def report(
-    folder: str | os.PathLike[str] = "runs", path: str | os.PathLike[str] | None = None
+    folder: str | os.PathLike[str] = "runs",
+    path: str | os.PathLike[str] | None = None,
+    *,
+    target: float | None = None,
 ) -> Path:
     """Compare everything stored below `folder` on one HTML page, and return the page's path.
 
-    The page goes to `path`, or to `report.html` in the folder. It works offline.
+    The page goes to `path`, or to `report.html` in the folder. It works offline. With `target`,
+    it says how many training rows each model needs to reach that test MSE.
     """
-    target = as_path("folder", folder) / "report.html" if path is None else as_path("path", path)
-    if target.suffix.lower() not in (".html", ".htm"):
+    root = as_path("folder", folder)
+    file = root / "report.html" if path is None else as_path("path", path)
+    if file.suffix.lower() not in (".html", ".htm"):
         raise bad_value("path", path, "give the name of a file that ends in .html.")
+    target = None if target is None else number("target", target)
     records, left_out = store.scan(folder)
     if not records:
         raise store.nothing_stored(folder)
-    write_page(target, page(records, warnings=left_out))
-    return target
+    warnings = [Note(paths.without_folders(n.text, paths.in_folder(root))) for n in left_out]
+    write_page(file, page(records, warnings=warnings, target=target))
+    return file

@@ -7,35 +7,47 @@ import pandas as pd
 from krbench._figures.curves import data_sets
 from krbench._figures.labels import common
 from krbench._figures.wording import heading
-from krbench._report import findings
-from krbench._report.cautions import status_warnings
+from krbench._report import findings, needed
+from krbench._report.cautions import status_cautions
+from krbench._report.compare import Comparison
+from krbench._report.models import models
+from krbench._report.standings import winners
+from krbench._report.text import aligned
 from krbench._results import store
 from krbench._results.record import Record
 
-_MOST_LINES = 12
+_MOST_LINES, _MOST_DATA_SETS = 12, 4
 
 
-def _lines(table: pd.DataFrame) -> list[str]:
-    cells = [list(table.columns), *table.head(_MOST_LINES).to_numpy().tolist()]
-    first, *others = (max(map(len, column)) for column in zip(*cells, strict=True))
-    lines = [
-        "  ".join(["", name.ljust(first), *map(str.rjust, row, others)]) for name, *row in cells
-    ]
+def _lines(table: pd.DataFrame, left: int = 1) -> list[str]:
+    lines = aligned(table.head(_MOST_LINES), left)
     if len(table) > _MOST_LINES:
         lines.append(f"  ... and {len(table) - _MOST_LINES} more, which the report lists")
     return lines
 
 
-def summary(records: Iterable[Record]) -> str:
-    """For each data set: peaks, final risks, best ridges and times. Then any rank loss."""
+def summary(records: Iterable[Record], target: float | None = None) -> str:
+    """For each data set: peaks, final risks, choices and times; for many, only who wins."""
     kept = store.distinct(records)
     if not kept:
         return "No trial finished."
-    seconds, blocks = findings.seconds_by_experiment(kept), []
-    table = store.table(kept)
-    for data in data_sets(table):
-        title = heading(data, common([curve.label for curve in data.curves]))
-        curves, models = findings.curve_table(data), findings.model_table(data, seconds)
-        blocks += [[f"{title}. Medians over trials.", *_lines(curves)], _lines(models)]
-    blocks.append(list(status_warnings(table)))
+    seconds, table = findings.seconds_by_experiment(kept), store.table(kept)
+    all_data = data_sets(table)
+    all_models, blocks, tables = models(all_data, table), [], []
+    compared = Comparison(all_models) if len(all_data) > _MOST_DATA_SETS else None
+    if compared and compared.paired and not compared.refusals:
+        title = "The best model by its mean over trials. The verbs compare and report say more."
+        blocks.append([title, *aligned(winners(compared), left=3)])
+        blocks.append([note.text for note in compared.remarks()])
+    else:
+        for data in all_data:
+            title = heading(data, common([curve.label for curve in data.curves]))
+            tables.append(findings.model_table(data, seconds))
+            blocks.append([f"{title}. Medians over trials.", *_lines(findings.curve_table(data))])
+            blocks.append(_lines(tables[-1]))
+        blocks.append(findings.footnotes(tables))
+    if target is not None:
+        title, sizes, notes = needed.readable(all_models, target)
+        blocks += [[f"{title}.", *_lines(sizes, left=2)], notes]
+    blocks.append([caution.text for caution in status_cautions(all_models)])
     return "\n\n".join("\n".join(block) for block in blocks if block)

@@ -19,6 +19,7 @@ from krbench._base.notes import Note
 from krbench._cli.sweep import run_overrides
 from krbench._report.command import command
 from krbench._report.page import Section, page
+from krbench._report.paths import without_folders
 from krbench._results import store
 
 HOSTILE = "<script>alert(1)</script>$x_$"
@@ -85,7 +86,12 @@ def test_the_tables_hold_the_medians(report):
     rows = store.table(trials())
     peak = rows.query("n == 50 and ridge == 0").test_mse.median()
     assert f"{peak:.4g}" in report.texts
-    assert {"test MSE (years²)", "best ridge", "4.5 s"} <= set(report.texts)
+    assert {"test MSE (years²) at n = 400", "best ridge", "4.5 s"} <= set(report.texts)
+
+
+def test_the_comparison_leads_with_the_best_in_bold(report):
+    assert report.values("id")[0] == "part-1" and report.texts.count("Comparison") == 2
+    assert "strong" in {tag for tag, _ in report.tags} and report.count("95% interval") == 2
 
 
 def test_each_warning_appears_once(report):
@@ -137,6 +143,35 @@ def test_stored_spectra_are_drawn(tmp_path):
     kb.run(kb.Experiment(n=10, n_test=10, trials=1, spectrum=20), out=tmp_path)
     result = Page(kb.report(tmp_path).read_text(encoding="utf-8"))
     assert "spectra.pdf" in result.values("download")
+
+
+def test_the_page_describes_its_data_and_names_no_folder(tmp_path, monkeypatch):
+    folder, runs = tmp_path / "my private files", tmp_path / "secret runs"
+    folder.mkdir()
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["a", "b", "y"])
+    rows.loc[0, "a"] = None  # a warning then names the file
+    for name, order in (("one.csv", "aby"), ("two.csv", "bay")):
+        rows[list(order)].to_csv(folder / name, index=False)
+        data = kb.data.File(folder / name, missing="drop")
+        kb.run(kb.Experiment(data, n=10, ridge=1, trials=1, decomposition="none"), out=runs)
+    (runs / "trial-0000.parquet").write_bytes(b"PAR1")
+    monkeypatch.chdir(runs)
+    result = Page(kb.report(runs, target=9).read_text(encoding="utf-8"))
+    assert not any(map(result.count, ("private", "secret", tmp_path.name)))
+    for text in ("data.path=one.csv:", " data.path=one.csv ", "2 features (b, a)", "is damaged"):
+        assert result.count(text), text
+    assert result.count("same features in another order") == 1 and result.count("rows needed")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("memory='/home/me/cache', path=C:\\Users\\me\\a.csv", "memory='cache', path=a.csv"),
+        ("km/h from https://example.org/a/b.zip, d/n/2", None),
+    ],
+)
+def test_folders_are_taken_from_any_text(text, expected):
+    assert without_folders(text) == (expected or text)
 
 
 def test_a_command_finds_the_trials_that_it_came_from(tmp_path):

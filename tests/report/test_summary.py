@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from results.made_up import trials
@@ -43,6 +44,8 @@ def models(records):
         ([1, 1e-30, 9e-30, 1e-30], 0.0, 5, None),
         ([1, 9], 0.0, 5, None),
         ([1], 0.0, 5, None),
+        ([2, np.inf, 1], 0.0, 5, 1),
+        ([np.inf, 1], 0.0, 1, 0),
     ],
 )
 def test_a_peak_is_interior_and_clear_of_the_noise(medians, spread, count, expected):
@@ -55,15 +58,17 @@ def test_the_printed_summary():
     risks = {0.0: [2, 9, 1.5], 0.1: [2, 1.75, 1.25], 1.0: [1.5, 1.5, 1.5]}
     estimates = {0.0: [1, 1, 3], 0.1: [2, 2, 2], 1.0: [3, 3, 1]}
     records = with_risks(risks, loo_mse=estimates)
-    assert summary(records * 2).splitlines() == [
+    assert summary(records * 2).splitlines()[:-1] == [
         "synthetic (d = 50): rbf, krr. Medians over trials.",
-        "  curve      trials  peak at n  peak height  largest n  test MSE",
-        "  ridge=0         3         20            9         30       1.5",
-        "  ridge=0.1       3          -            -         30      1.25",
-        "  ridge=1         3          -            -         30       1.5",
+        "  curve      trials  peak at n  peak height  test MSE at n = 30",
+        "  ridge=0         3         20            9                 1.5",
+        "  ridge=0.1       3          -            -                1.25",
+        "  ridge=1         3          -            -                 1.5",
         "",
         "  model     at n  best ridge  its test MSE  leave-one-out picks  and gets   time",
         "  rbf, krr    30         0.1          1.25                    1       1.5  4.5 s",
+        "",
+        "The best ridge is picked with the test rows, so its test MSE is optimistic.",
     ]
 
 
@@ -89,12 +94,93 @@ def test_the_linearization_error_and_rank_loss_are_shown():
 
     records = trials(columns={"linearization_error": 2.1, "status": status})
     assert models(records)[0]["linearization error"] == "2.1"
-    assert "Rank loss at n = 70 to 400, ridge = 0:" in summary(records)
+    assert "Rank loss at n = 70 to 400 in rbf, krr, ridge=0 on synthetic." in summary(records)
+
+
+@pytest.mark.parametrize(
+    ("settings", "rank"),
+    [
+        ({"kernel": "linear"}, 50),
+        ({"estimator": "rff", "estimator.features": 30}, 30),
+        ({"kernel": "poly", "kernel.degree": 2, "kernel.offset": 1.0, "data.d": 4}, 15),
+    ],
+)
+def test_least_squares_gets_no_alarm_unless_it_loses_a_feature(settings, rank):
+    def told(kept):
+        status = {"status": lambda rows: rows.status.mask(rows.n > kept, "rank_deficient")}
+        return summary(trials(1, settings=settings, columns=status | {"rank": kept}))
+
+    assert "Rank loss" not in told(rank) and "Rank loss" in told(rank - 1)
+
+
+def test_imprecise_and_failed_rows_are_named_with_their_curves():
+    def status(rows):
+        return rows.status.mask((rows.n == 10) & (rows.ridge > 0), "failed")
+
+    columns = {"status": status, "imprecise": lambda rows: (rows.n == 50) & (rows.ridge == 0)}
+    text = summary(trials(columns=columns))
+    assert "Imprecise results at n = 50 in rbf, krr, ridge=0 on" in text
+    assert "Failed fits at n = 10 in rbf, krr, ridge=0.001 on" in text
+    assert "Failed fits at n = 10 to 400" in summary(trials(columns={"status": "failed"}))
+
+
+def test_curves_stand_side_by_side_only_at_one_size():
+    records = with_risks({0.0: [5, 4, 0.1], 1.0: [5, 3, 1]})
+    records += with_risks({0.0: [5, 2], 1.0: [6, 6]}, {"kernel": "poly", "n": [10, 20]})
+    rows = findings.curve_table(*data_sets(table(records)))
+    assert list(rows["test MSE at n = 20"]) == ["2", "6", "4", "3"]
+    assert list(rows["test MSE at n = 30"]) == ["-", "-", "0.1", "1"]
+    assert [(row["at n"], row["its test MSE"]) for row in models(records)] == [
+        ("20", "2"),
+        ("20", "3"),
+    ]
+
+
+@pytest.mark.parametrize(("fits", "gets"), [(1, "2"), (4, "2 (optimistic)")])
+def test_leave_one_out_picks_within_each_trial(fits, gets):
+    # By ridge, then by trial. The medians favour ridge 1, which only one trial picks.
+    estimates, risks = {0.0: [1, 5, 9], 1.0: [2, 6, 3]}, {0.0: [2, 2, 2], 1.0: [1, 1, 1]}
+    columns = {
+        name: lambda rows, by=by: [by[r][t] for r, t in zip(rows.ridge, rows.trial, strict=True)]
+        for name, by in {"loo_mse": estimates, "test_mse": risks}.items()
+    }
+    (row,) = models(
+        trials(settings={"n": [10], "ridge": [0.0, 1.0]}, columns=columns | {"fits": fits})
+    )
+    assert (row["leave-one-out picks"], row["and gets"]) == ("0 in 2 of 3", gets)
+
+
+def test_what_tuning_chose_is_shown():
+    columns = dict.fromkeys(["ridge", "ridge_decay"]) | {"lam": 0.02}
+    records = []
+    for name, chosen in (
+        ("tuned", {"chosen_lengthscale": 1.5}),
+        ("ard", {"chosen_lengthscales": "[9,1]"}),
+    ):
+        records += trials(settings={"estimator": name, "ridge": [0.0]}, columns=columns | chosen)
+    ard, tuned = models(records)
+    assert (ard["shortest lengthscales"], ard["chosen λ"]) == ("x2: 1, x1: 9", "0.02")
+    assert tuned["chosen lengthscale"] == "1.5" and "best ridge" not in tuned
+
+
+def test_many_data_sets_get_a_line_each_and_a_target_its_sizes():
+    records = [
+        one
+        for name in "abcde"
+        for one in trials(1, settings={"data": "uci", "data.set": name}, data_digest=name)
+    ]
+    assert [line.split()[0] for line in summary(records).splitlines()[2:7]] == list("abcde")
+    (line,) = (
+        x
+        for x in summary(with_risks({0.0: [3, 2, 1]}), 2).splitlines()
+        if "measured" in x and "rbf" in x
+    )
+    assert line.split()[-4:] == ["20", "20", "20", "measured"]
 
 
 def test_a_long_summary_is_cut_and_says_so():
     text = summary(trials(1, settings={"ridge": [float(ridge) for ridge in range(20)]}))
-    assert "and 8 more" in text and len(text.splitlines()) < 20
+    assert "and 8 more" in text and len(text.splitlines()) <= 20
 
 
 def test_a_model_that_takes_no_ridge_and_has_columns_of_its_own():
@@ -103,5 +189,5 @@ def test_a_model_that_takes_no_ridge_and_has_columns_of_its_own():
     alone = trials(settings={"estimator": "knn", "ridge": [0.0]}, columns=columns)
     for records in (alone, alone + trials()):
         text = summary(records)
-        assert "knn" in text and "at n = 10 to 400." in text and "nan" not in text
+        assert "knn" in text and "at n = 10 to 400 in" in text and "nan" not in text
         assert "knn" in page(records)

@@ -1,0 +1,90 @@
+"""The parts of the report that are made from the results."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from krbench._figures import lines, ranks, spectra
+from krbench._figures.curves import QUARTILES, DataSet
+from krbench._figures.labels import common, metric_name
+from krbench._figures.layout import draw
+from krbench._figures.wording import heading
+from krbench._report import about, findings, needed, standings
+from krbench._report.compare import Comparison
+from krbench._results import store
+from krbench._results.columns import FORECASTS
+from krbench._results.record import Record
+
+_METRICS = (*FORECASTS, "test_error", "seconds")
+_MOST_UNFOLDED = 4
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of the page. All of its text is escaped; a blank line starts a paragraph."""
+
+    title: str
+    text: str = ""
+    tables: Sequence[pd.DataFrame] = ()  # each under its attrs["caption"], if it has one
+    figures: Iterable[Figure] = ()  # a generator keeps only one in memory
+    remarks: Sequence[str] = ()  # in small print, below the tables
+    unfolded: int | None = None  # how many tables show before a click
+
+
+def _captioned(table: pd.DataFrame, caption: str) -> pd.DataFrame:
+    table.attrs["caption"] = caption
+    return table
+
+
+def ranks_figure(at_every_size: Comparison) -> Figure | None:
+    """None unless there are several models, and several data sets with all of them."""
+    table = at_every_size.ranks()
+    if not at_every_size.paired or not (table["sets"] > 1).any():
+        return None
+    looks = {model.name: model.curve.look for model in at_every_size.entrants}
+    return ranks.draw(table, looks, metric_name(at_every_size.metric))
+
+
+def overview(compared: Comparison, target: float | None) -> Iterator[Section]:
+    if compared.paired or compared.refusals:
+        text = f"Mean {metric_name(compared.metric)} at the largest n that all models share."
+        figure = ranks_figure(Comparison(compared.all_models, n="all"))
+        yield Section(
+            "Comparison",
+            f"{text} {standings.BOLD}" if compared.paired else "",
+            list(standings.matrices(compared)),
+            [figure] if figure else [],
+            [note.text for note in compared.remarks()],
+        )
+    if target is not None:
+        title, table, notes = needed.readable(compared.all_models, target)
+        yield Section(title, tables=[table], remarks=notes)
+
+
+def by_data_set(
+    all_data: Sequence[DataSet], compared: Comparison, records: Sequence[Record]
+) -> Iterator[Section]:
+    seconds, earlier = findings.seconds_by_experiment(records), dict[str, Record]()
+    contests = list(standings.contests(compared))
+    last_trials = {record.experiment: record for record in records}
+    for data in all_data:
+        own = [last_trials[id] for id in sorted(set().union(*(c.experiments for c in data.curves)))]
+        names = {model.data for model in compared.all_models if model.data_set is data}
+        first = [
+            _captioned(t, title) for name, title, t in contests if name in names and len(t) > 1
+        ]
+        curves = _captioned(findings.curve_table(data), "Medians over seeds and trials")
+        models = _captioned(findings.model_table(data, seconds), "Choices and total time")
+        yield Section(
+            heading(data, common([curve.label for curve in data.curves])),
+            about.difference(own[0], earlier),
+            [each for each in (*first, curves, models, about.description(own)) if not each.empty],
+            (draw([row]) for row in lines.rows([data], "n", _METRICS, QUARTILES)),
+            findings.footnotes([models]),
+            unfolded=max(len(first), 1) if len(all_data) > _MOST_UNFOLDED else None,
+        )
+        earlier[data.title] = own[0]
+    if not (eigenvalues := store.table(records, "spectra")).empty:
+        yield Section("Spectra", figures=[draw([spectra.row(eigenvalues, QUARTILES)])])

@@ -1,0 +1,99 @@
+"""A comparison as tables to read: for the terminal, the page and LaTeX."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from krbench._figures.labels import grouped, metric_name, printable
+from krbench._report.compare import Comparison
+from krbench._report.text import NO_VALUE, Bold, frame, listed, number
+
+BOLD = "Bold marks the best model, and any that the 5% level does not tell apart from it."
+_MOST_WIDE_COLUMNS = 5  # with room for a standard error
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {char: f"{{{char}}}" for char in "[*"}
+_LATEX |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+
+
+def _line(row: Any, metric: str) -> dict[str, str]:
+    known = pd.notna(row.low) and row.model != row.reference
+    return {
+        "model": row.model,
+        metric: "no value" if pd.isna(row.mean) else number(row.mean),
+        "stderr": number(row.stderr, 2),
+        "difference": "reference" if row.model == row.reference else number(row.difference, 3),
+        "95% interval": f"{number(row.low, 3)} to {number(row.high, 3)}" if known else NO_VALUE,
+        "p": number(row.p_value, 2),
+        "rank": "best" if row.rank == 1 else number(row.rank) + ", tied" * (row.tied is True),
+        "seconds a fit": number(row.seconds, 2),
+    }
+
+
+def contests(comparison: Comparison) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """For each data set and size: the data's name, a heading, and a line for each model."""
+    units = {model.data: model.data_set.units for model in comparison.entrants}
+    for rows in comparison.by_place():
+        data, metric = rows[0].data, metric_name(comparison.metric, units[rows[0].data])
+        trials = f", means of {number(rows[0].trials)} paired trials" * (rows[0].trials > 1)
+        heading = f"{data} at n = {rows[0].n}{trials}"
+        yield data, heading, frame([_line(row, metric) for row in rows])
+
+
+def winners(comparison: Comparison) -> pd.DataFrame:
+    """A line for each data set and size."""
+    lines = []
+    for best, *others in comparison.by_place():
+        tied = listed(row.model for row in others if row.tied is True)
+        line = {"data": best.data, "best": best.model, "not told apart from": tied or NO_VALUE}
+        lines.append(line | {"n": str(best.n), metric_name(comparison.metric): number(best.mean)})
+    return frame(lines)
+
+
+def _cell(row: Any, with_stderr: bool) -> str:
+    text = number(row.mean, zeros=True)
+    if with_stderr and pd.notna(row.stderr):
+        text += f" ± {number(row.stderr, 2, zeros=True)}"
+    return Bold(text) if row.tied is True else text
+
+
+def matrices(comparison: Comparison) -> Iterator[pd.DataFrame]:
+    """Means by data set and model, one table for each line-up, with its longer side downward."""
+    order = list(dict.fromkeys(model.name for model in comparison.entrants))
+    places = [
+        sorted(rows, key=lambda row: order.index(row.model)) for rows in comparison.by_place()
+    ]
+    for alike in grouped(places, lambda rows: tuple(row.model for row in rows)):
+        wide = min(len(alike), len(alike[0])) <= _MOST_WIDE_COLUMNS
+        lines = [["", "n", *(row.model for row in alike[0])]]
+        lines += [[r[0].data, str(r[0].n), *(_cell(row, wide) for row in r)] for r in alike]
+        if len(alike[0]) > len(alike):
+            lines = [list(line) for line in zip(*lines, strict=True)]
+        yield pd.DataFrame(lines[1:], columns=lines[0], dtype=object)
+
+
+def _escaped(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", printable(text).translate(str.maketrans(_LATEX)))
+
+
+def _latex_value(cell: str) -> str:
+    text = re.sub(r"e\+?(-?)0*(\d+)", r"$\\times$10\\textsuperscript{\1\2}", cell)
+    text = text if cell == NO_VALUE else text.replace("-", "$-$").replace("±", r"$\pm$")
+    return rf"\textbf{{{text}}}" if isinstance(cell, Bold) else text
+
+
+def latex(comparison: Comparison) -> str:
+    """Tabulars to `\\input` in a table of the user's, with what its caption should say."""
+    intro = f"Mean {metric_name(comparison.metric)}, with any standard error. {BOLD}"
+    remarks = [r"Needs \usepackage{booktabs}.", intro, *(n.text for n in comparison.remarks())]
+    lines = [f"% {_escaped(text) if place else text}" for place, text in enumerate(remarks)]
+    for matrix in matrices(comparison):
+        heads = [_escaped(name) for name in matrix.columns]
+        if len(heads) > _MOST_WIDE_COLUMNS + 2:
+            heads = [r"\shortstack{" + head.replace(", ", r"\\") + "}" for head in heads]
+        body = [[_escaped(name), *map(_latex_value, row)] for name, *row in matrix.to_numpy()]
+        head, *rows = (" & ".join(cells) + r" \\" for cells in (heads, *body))
+        lines += [rf"\begin{{tabular}}{{l{'r' * (len(heads) - 1)}}}", r"\toprule", head]
+        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
+    return "\n".join(lines)

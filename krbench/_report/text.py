@@ -1,0 +1,48 @@
+"""Numbers, lists and tables as text."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+NO_VALUE = "-"
+_MOST_LISTED = 4
+
+
+class Bold(str):
+    """A cell that the page and LaTeX set in bold."""
+
+
+def number(value: float, digits: int = 4, *, zeros: bool = False) -> str:
+    """`zeros` keeps the trailing ones, so that a column's numbers are of one length."""
+    if pd.isna(value):
+        return NO_VALUE
+    if 10 ** (digits - 1) <= abs(value) < 1e7:
+        return f"{value:.0f}"
+    return f"{value:{'#' * zeros}.{digits}g}".removesuffix(".")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 600:
+        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min"
+
+
+def listed(names: Iterable[str]) -> str:
+    """The first few. Names hold commas, so semicolons part them."""
+    unique = list(dict.fromkeys(names))
+    rest = len(unique) - _MOST_LISTED
+    return "; ".join(unique[:_MOST_LISTED]) + (f"; and {rest} more" if rest > 0 else "")
+
+
+def frame(rows: Sequence[dict[str, str]]) -> pd.DataFrame:
+    """A table of text, less the columns that hold no value."""
+    table = pd.DataFrame(rows).fillna(NO_VALUE)
+    return table.loc[:, (table != NO_VALUE).any()]
+
+
+def aligned(table: pd.DataFrame, left: int = 1) -> list[str]:
+    """Indented lines for a terminal. The first `left` columns are flush left."""
+    cells = [list(table.columns), *table.to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = ["<" if place < left else ">" for place in range(len(widths))]
+    return ["".join(map("  {:{}{}}".format, row, sides, widths)).rstrip() for row in cells]
