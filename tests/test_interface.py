@@ -20,6 +20,7 @@ GRID |= {"pilot": 3000}
 SYNTHETIC = {"d": 100, "decay": "harmonic", "rate": 1, "design": "gaussian", "pool": 2500}
 SYNTHETIC |= {"standardize_rows": False, "target": "linear", "smoothness": 0.5, "noise": 1}
 PLOT = {"x": None, "y": None, "kind": "curves", "band": (0.25, 0.75), "path": None}
+PLOT |= dict.fromkeys(["hue", "style", "yscale", "ax", "width"])
 
 # Each name's positional arguments, in order, and its keyword arguments, with their defaults.
 SIGNATURES = {
@@ -27,7 +28,17 @@ SIGNATURES = {
     "forecast": RUN,
     "load": ({"folder": "runs", "table": "risk"}, {}),
     "plot": ({"table": REQUIRED}, PLOT),
-    "report": ({"folder": "runs", "path": None}, {}),
+    "report": ({"folder": "runs", "path": None}, {"target": None}),
+    "fit": (
+        {"experiment": REQUIRED, "n": None},
+        {"ridge": None, "ridge_decay": None, "trial": 0, "data_dir": None, "device": "cpu"},
+    ),
+    "compare": ({"table": REQUIRED, "n": None, "metric": "test_mse", "reference": None}, {}),
+    "ranks": ({"table": REQUIRED, "metric": "test_mse"}, {}),
+    "rates": ({"table": REQUIRED, "y": "test_mse", "n_min": None}, {}),
+    "needed": ({"table": REQUIRED, "target": REQUIRED, "y": "test_mse"}, {}),
+    "data.UCI": ({"set": None}, REAL | {"scale": "standard", "split": "rotate"}),
+    "data.Gram": ({"K": None, "y": None}, REAL | {"path": None, "classes": "auto"}),
     "data.Synthetic": ({}, SYNTHETIC),
     "data.YearMSD": ({"path": None}, REAL | {"scale": "range"}),
     "data.MNIST": ({"path": None}, IMAGES),
@@ -51,11 +62,22 @@ SIGNATURES = {
     "estimators.Linearized": ({"gamma": "auto"}, {}),
     "estimators.RandomFeatures": ({"features": 500}, {}),
     "estimators.Nystrom": ({"centers": 500}, {}),
+    "estimators.Tuned": ({"lengthscales": "log:0.125:8:7", "shifts": "log:1e-7:10:9"}, {}),
+    "estimators.ARD": ({"rows": 2000}, {}),
+    "estimators.Sklearn": ({"model": None, "name": None}, {}),
+    "estimators.Mean": ({}, {}),
+    "estimators.RidgeCV": ({}, {}),
+    "estimators.Forest": ({}, {}),
+    "estimators.Boosting": ({}, {}),
+    "estimators.GradientFlow": ({}, {}),
+    "estimators.Truncated": ({}, {}),
 }
 COMMAND_LINE = """
     forecast report reproduce -m, --multirun -cd, --config-dir -h, --help --version
     out=runs data_dir=null device=cpu dry_run=false
     synthetic yearmsd mnist fashion digits file rbf laplace matern rq linear poly exp ntk
+    compare list plot uci gram suite
+    tuned ard mean ridge_cv forest boosting sklearn gradient_flow truncated
     krr interpolant linearized rff nystrom
     bias_rate decays linearization_gap mnist_interpolant mnist_rff peak rff_gap synthetic_demo
     synthetic_kernel synthetic_text yearmsd_interpolant yearmsd_spectra

@@ -1,16 +1,16 @@
 """`krbench report`: one HTML page on a folder of stored trials."""
 
-from krbench._base.errors import KrbenchError
 from krbench._cli.arguments import Arguments, Verb
+from krbench._cli.verbs.stored import request, value_of
 
 
 def _run(arguments: Arguments) -> int:
-    if len(folders := arguments.overrides or ["runs"]) > 1:
-        raise KrbenchError("report takes one folder, as in: krbench report runs")
+    asked = request(arguments, ["target"], filters=False)
     from krbench._report.page import report
 
-    print(f"Report: {report(folders[0])}")
+    target = value_of(asked.options.get("target", "null"))
+    print(f"Report: {report(asked.folder, target=target)}")
     return 0
 
 
-VERB = Verb("report", "[DIR]", "one HTML page on all that DIR holds (default: runs)", _run)
+VERB = Verb("report", "[DIR] [target=MSE]", "one HTML page on all in DIR (default: runs)", _run)

@@ -1,0 +1,15 @@
+"""`krbench list`: a line for each stored experiment."""
+
+from krbench._cli.arguments import Arguments, Verb
+from krbench._cli.verbs.stored import request
+
+
+def _run(arguments: Arguments) -> int:
+    folder = request(arguments, [], filters=False).folder
+    from krbench._report.listing import listing
+
+    print(listing(folder))
+    return 0
+
+
+VERB = Verb("list", "[DIR]", "a line for each experiment that DIR holds", _run)
