@@ -59,7 +59,7 @@ def finish(outcome: Outcome) -> int:
         if outcome.records:
             # Files first, so that a closed pipe cannot cost them.
             paths = list(_write(outcome.records, outcome.out))
-            print(summary(outcome.records), "", *paths, sep="\n", flush=True)
+            print(summary(outcome.records, outcome.target), "", *paths, sep="\n", flush=True)
     finally:
         if outcome.failures:
             print(describe_failures(outcome), file=sys.stderr)
