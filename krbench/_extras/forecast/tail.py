@@ -1,7 +1,7 @@
 """The spectrum past the pilot's last eigenvalue.
 
-The interpolant on m rows has m degrees of freedom. Its R and E are continued as power laws in m,
-and d log κ/d log m = −E then gives κ, and with it the risk under any ridge.
+The interpolant on m rows has m degrees of freedom. Its R and E are continued in m, and
+d log κ/d log m = −E then gives κ, and with it the risk under any ridge.
 """
 
 import math
@@ -14,17 +14,21 @@ from scipy.special import exprel
 
 from krbench._extras.forecast.theory import Risk, falling_root
 
+# These three were set on the calibration sets of benchmarks/forecast.py.
+_WINDOW = 5  # R's slope is fitted from a fifth of the pilot on
+_LAST_POINTS = 3  # E's on the window's end alone, since it steepens before a fit blows up
+_LEVELLING = 0.15  # R's slope fades as m to this power, since real labels have a floor
 _WINDOW_POINTS = 12
 
 
 def window(rows: int) -> list[int]:
-    """The sizes that the power laws are fitted on: the pilot's last decade."""
-    return sorted({math.ceil(n) for n in np.geomspace(rows / 10, rows, _WINDOW_POINTS)})
+    """The sizes that the slopes are fitted on."""
+    return sorted({math.ceil(n) for n in np.geomspace(rows / _WINDOW, rows, _WINDOW_POINTS)})
 
 
 @dataclass(frozen=True)
 class Tail:
-    """With u = m/rows, R = residual·u^residual_power and E = base + rise·u^rise_power.
+    """With u = m/rows, R starts as residual·u^residual_power, and E = base + rise·u^rise_power.
 
     A finite number of features adds m/(most_rank − m) to E, which is their peak.
     """
@@ -51,7 +55,8 @@ class Tail:
         smooth = self.base + self.rise * growth**self.rise_power
         spare = n - dof + dof * unused / (smooth * unused + 1 - unused)
         inflation = n / spare if spare > 0 else math.inf
-        return Risk(self.residual * growth**self.residual_power, inflation)
+        fall = self.residual_power * (1 - growth**-_LEVELLING) / _LEVELLING
+        return Risk(self.residual * math.exp(fall), inflation)
 
     def _kappa(self, dof: float) -> float:
         log = math.log(dof / self.rows)
@@ -66,7 +71,7 @@ def fit_tail(sizes: Sequence[int], risks: Sequence[Risk], kappa: float, most_ran
     # E is at least 1 for any spectrum, and equal to it for a flat one.
     smooth = np.maximum(1, [risk.inflation for risk in risks] - m / (most_rank - m))
     residuals = np.array([risk.residual for risk in risks])
-    last, power = float(smooth[-1]), _power(m, smooth)
+    last, power = float(smooth[-1]), _power(m[-_LAST_POINTS:], smooth[-_LAST_POINTS:])
     # A falling E keeps its slope at the last size, but levels off at 1.
     inflation = (0.0, last, power) if power >= 0 else (1.0, last - 1, _levelled(power, last))
     # R cannot grow with the degrees of freedom, so a rising slope is sampling error.
