@@ -1,43 +1,117 @@
-"""Forecasts beside measured means, and four ways to go past the pilot.
+"""Forecasts and their intervals beside measured means: the figures of docs/forecast.md.
 
-    python benchmarks/forecast.py [NAME ...] [--out DIR] [--fashion DIR] [--figure FILE] [--hard]
+    python benchmarks/forecast.py [PART ...] [--out DIR] [--fashion DIR]
 
-It exits 1 if a forecast on MNIST or YearPredictionMSD misses its goal. Fashion-MNIST played no
-part in choosing the method. With --out, finished trials are stored and not run again.
+It exits 1 if a goal is missed. With --out, finished trials are stored and not run again.
 """
 
 import argparse
+import logging
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 import krbench as kb
 
-PILOT = 3000
-SMALL, LARGE = [50, 100, 200, 500, 1000], [PILOT, 10_000]
-LAST_DECADE = [round(n) for n in np.geomspace(PILOT / 10, PILOT, 12)]
-GOALS = {**dict.fromkeys(SMALL, 0.1), 10_000: 0.2}
-WITH_GOALS = ("mnist", "yearmsd")
-PAIRS = {"test_mse": "forecast_mse", "bias": "forecast_bias", "variance": "forecast_variance"}
+# The twelve sets in order of size, dealt out in turn before any was forecast.
+CALIBRATION = ["yacht", "concrete", "wine", "pol", "bike", "protein"]
+HELD_OUT = ["energy", "airfoil", "skillcraft", "elevators", "kin40k", "keggdirected"]
+KERNELS = [kb.kernels.RBF(), kb.kernels.Matern(), kb.kernels.Laplace()]
+PILOTS, MULTIPLES = [30, 100, 300], [1, 3, 10]
+LEAST_HELD, MOST_WIDTH = 0.7, 3
+CURVE_POINT = ["kernel", "ridge", "n"]
 
 
-def experiments(fashion: str | None) -> dict[str, kb.Experiment]:
-    images = kb.kernels.RBF(lengthscale=5)
-    chosen = {
-        "mnist": (kb.data.MNIST(), images),
-        "yearmsd": (kb.data.YearMSD(scale="standard"), kb.kernels.RBF()),
-        "fashion": (kb.data.FashionMNIST(path=fashion), images),
-    }
-    return {
-        name: kb.Experiment(data=data, kernel=kernel, n=SMALL, pilot=PILOT)
-        for name, (data, kernel) in chosen.items()
-    }
+def show(table: pd.DataFrame, style: str = "{:.3g}") -> None:
+    print(f"\n{table.to_string(float_format=style.format, na_rep='')}")
 
 
-def hard_cases(out: str | None) -> pd.DataFrame:
+def cases_of(name: str, out: str | None) -> pd.DataFrame:
+    """A row for each forecast from one pilot, with the mean that was measured at its cell."""
+    base = kb.Experiment(kb.data.UCI(name), n_test=1000, decomposition="none")
+    pool = kb.forecast(replace(base, n="all", ridge=1, trials=1, pilot=10)).n[0]
+    sizes = {pilot: [pilot * m for m in MULTIPLES if pilot * m <= pool] for pilot in PILOTS}
+    every = {n for each in sizes.values() for n in each}
+    trials = {10: [n for n in every if n <= 1000], 3: [n for n in every if n > 1000]}
+    fitted = [
+        replace(base, kernel=k, n=n, trials=t) for k in KERNELS for t, n in trials.items() if n
+    ]
+    piloted = [
+        replace(base, kernel=k, n=n, pilot=p) for k in KERNELS for p, n in sizes.items() if n
+    ]
+    measured = kb.run(fitted, out).groupby(CURVE_POINT).test_mse.mean()
+    return kb.forecast(piloted, out).join(measured, on=CURVE_POINT).assign(set=name)
+
+
+def scores(cases: pd.DataFrame, *by: str) -> pd.DataFrame:
+    cases = cases.assign(
+        held=cases.test_mse.between(cases.forecast_low, cases.forecast_high),
+        width=cases.forecast_high / cases.forecast_low,
+        factor=np.exp(np.log(cases.forecast_mse / cases.test_mse).abs()),
+    )
+    return cases.groupby(list(by)).agg(
+        cases=("held", "size"),
+        held=("held", "mean"),
+        median_width=("width", "median"),
+        median_factor=("factor", "median"),
+        within_40_percent=("factor", lambda factor: (factor <= 1.4).mean()),
+    )
+
+
+def uci(arguments: argparse.Namespace) -> list[str]:
+    cases = pd.concat([cases_of(name, arguments.out) for name in CALIBRATION + HELD_OUT])
+    print(f"\n{cases.forecast_mse.isna().sum()} of {len(cases)} forecasts are empty")
+    cases = cases.dropna(subset="forecast_mse").assign(
+        sets=lambda rows: np.where(rows.set.isin(HELD_OUT), "held out", "calibration"),
+        multiple=lambda rows: rows.n // rows.pilot,
+    )
+    overall, past = scores(cases, "sets", "multiple"), cases[cases.multiple > 1]
+    show(overall)
+    show(scores(past, "sets", "set"))
+    show(scores(past[past.sets == "held out"], "multiple", "pilot"))
+    show(scores(past[past.sets == "held out"], "kernel", "ridge"))
+    held_out = overall.loc["held out"]
+    goals = {f"coverage at {m} times the pilot": held_out.held[m] >= LEAST_HELD for m in (3, 10)}
+    goals["width at 10 times the pilot"] = held_out.median_width[10] <= MOST_WIDTH
+    return [goal for goal, met in goals.items() if not met]
+
+
+def errors(measured: pd.DataFrame, forecast: pd.DataFrame) -> pd.DataFrame:
+    """The relative error of the mean forecast of the test MSE, the bias and the variance."""
+    pairs = {"test_mse": "forecast_mse", "bias": "forecast_bias", "variance": "forecast_variance"}
+    means = measured.groupby(CURVE_POINT)[list(pairs)].mean()
+    predicted = forecast.groupby(CURVE_POINT)[list(pairs.values())].mean()
+    return predicted.set_axis(list(pairs), axis=1) / means - 1
+
+
+def sphere(arguments: argparse.Namespace) -> list[str]:
+    data = kb.data.Synthetic(d=24, decay="isotropic", design="sphere", target="harmonics")
+    base = kb.Experiment(data, n=[10, 60, 150, 700, 1500], ridge=[0, 1e-3], trials=10)
+    kernels = [*KERNELS, kb.kernels.Polynomial(), kb.kernels.NTK()]
+    table = kb.run([replace(base, kernel=k, extras=["forecast"]) for k in kernels], arguments.out)
+    worst = errors(table, table).abs().groupby("kernel").max()
+    show(worst, "{:.1%}")
+    goals = {"variance": 0.05, "bias": 0.15}
+    return [f"{name} on the sphere" for name, most in goals.items() if worst[name].max() > most]
+
+
+def large(arguments: argparse.Namespace) -> list[str]:
+    """Data with many features, at sizes within the default pilot."""
+    images, misses = kb.kernels.RBF(lengthscale=5), []
+    chosen = [(kb.data.MNIST(), images), (kb.data.YearMSD(scale="standard"), kb.kernels.RBF())]
+    if arguments.fashion:
+        chosen.append((kb.data.FashionMNIST(path=arguments.fashion), images))
+    for data, kernel in chosen:
+        experiment = kb.Experiment(data, kernel, n=[50, 100, 200, 500, 1000])
+        table = errors(kb.run(experiment, arguments.out), kb.forecast(experiment, arguments.out))
+        show(table.rename_axis(columns=data.name), "{:+.1%}")
+        misses += [f"test MSE on {data.name}"] * bool(table.test_mse.abs().max() > 0.1)
+    return misses
+
+
+def hard(arguments: argparse.Namespace) -> list[str]:
     """Interpolants on which the forecast is known to be poor."""
     data, kernels = kb.data, kb.kernels
     cases = {
@@ -47,87 +121,29 @@ def hard_cases(out: str | None) -> pd.DataFrame:
         "synthetic, exponential decay": (data.Synthetic(decay="exponential"), kernels.Linear(), 25),
         "synthetic, default": (data.Synthetic(), kernels.RBF(), 4000),
     }
-    rows = {}
+    rows, shown = {}, ["n", "test_mse", "forecast_mse", "forecast_low", "forecast_high"]
     for name, (chosen, kernel, n) in cases.items():
         experiment = kb.Experiment(chosen, kernel, n=n, ridge=0, extras=["forecast"], pilot=1000)
-        rows[name] = kb.run(experiment, out)[["n", "test_mse", "forecast_mse"]].mean()
-    return pd.DataFrame(rows).T
+        rows[name] = kb.run(experiment, arguments.out)[shown].mean()
+    show(pd.DataFrame(rows).T, "{:.4g}")
+    return []
 
 
-def held(curve: pd.Series, n: int) -> float:
-    return curve[PILOT]
-
-
-def power_law(curve: pd.Series, n: int) -> float:
-    power = np.polyfit(np.log(curve.index), np.log(curve), 1)[0]
-    return curve[PILOT] * (n / PILOT) ** power
-
-
-def power_law_with_floor(curve: pd.Series, n: int) -> float:
-    def fitted(power: float) -> tuple[float, float]:
-        terms = np.column_stack([np.ones(len(curve)), (curve.index / PILOT) ** -power])
-        (floor, excess), error = nnls(terms / curve.to_numpy()[:, None], np.ones(len(curve)))
-        return error, curve[PILOT] * (floor + excess * (n / PILOT) ** -power) / (floor + excess)
-
-    return min(map(fitted, np.geomspace(0.02, 4, 100)))[1]
-
-
-def other_ways(forecast: pd.DataFrame, n: int) -> pd.DataFrame:
-    """Each continues a trial's forecast curve, from the pilot's last decade."""
-    curves = forecast.pivot_table("forecast_mse", "n", ["ridge", "trial"])
-    ways = {
-        way.__name__: curves.loc[LAST_DECADE].apply(way, n=n)
-        for way in (held, power_law, power_law_with_floor)
-    }
-    return pd.DataFrame({"spectrum_tail": curves.loc[n], **ways}).groupby("ridge").mean()
-
-
-def compare(experiment: kb.Experiment, out: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The means side by side, and each way's relative error at the largest size."""
-    large = replace(experiment, n=LARGE, trials=3, decomposition="none")
-    measured = kb.run([experiment, large], out).groupby(["ridge", "n"])[list(PAIRS)].mean()
-    forecast = kb.forecast(replace(experiment, n=[*SMALL, *LAST_DECADE, *LARGE]), out)
-    by_cell = forecast.groupby(["ridge", "n"])
-    table = measured[["test_mse"]].assign(forecast_mse=by_cell.forecast_mse.mean())
-    for name, predicted in PAIRS.items():
-        table[f"{name} error"] = by_cell[predicted].mean() / measured[name] - 1
-    table["one pilot's deviation"] = by_cell.forecast_mse.std() / measured.test_mse
-    largest = measured.test_mse.xs(LARGE[-1], level="n")
-    return table, other_ways(forecast, LARGE[-1]).div(largest, axis=0) - 1
-
-
-def draw(experiment: kb.Experiment, out: str | None, path: str) -> None:
-    """A small pilot, so that most of the curve is extrapolated."""
-    shown = replace(experiment, n="log:20:4000:10", ridge=[0, 1e-3], trials=3, pilot=500)
-    kb.plot(kb.run(replace(shown, extras=["forecast"]), out)).savefig(path, dpi=90)
+PARTS = {part.__name__: part for part in (uci, sphere, large, hard)}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", help="mnist, yearmsd or fashion; by default all")
+    parser.add_argument("parts", nargs="*", help=f"{', '.join(PARTS)}; by default all")
     parser.add_argument("--out", help="a folder that keeps finished trials")
-    parser.add_argument("--fashion", help="Fashion-MNIST's folder, in place of a download")
-    parser.add_argument("--figure", help="draw MNIST's curves to this file")
-    parser.add_argument("--hard", action="store_true", help="add cases where forecasts fail")
+    parser.add_argument("--fashion", help="Fashion-MNIST's folder, to add it to `large`")
     arguments = parser.parse_args()
-    known, misses = experiments(arguments.fashion), []
-    if unknown := set(arguments.names) - set(known):
-        parser.error(f"choose from {', '.join(known)}, not {', '.join(unknown)}")
-
-    for name in arguments.names or known:
-        table, ways = compare(known[name], arguments.out)
-        plain = {"test_mse": "{:.4g}".format, "forecast_mse": "{:.4g}".format}
-        percent = "{:+.1%}".format
-        print(f"\n{name}\n{table.to_string(formatters=plain, float_format=percent, na_rep='')}")
-        print(f"\nerror at n = {LARGE[-1]:,}\n{ways.to_string(float_format=percent)}")
-        for (ridge, n), error in table["test_mse error"].items():
-            if name in WITH_GOALS and n in GOALS and not abs(error) <= GOALS[n]:
-                misses.append(f"missed: {name}, ridge={ridge:g}, n={n}: {error:+.1%}")
-    if arguments.hard:
-        print(hard_cases(arguments.out).to_string(float_format="{:.4g}".format))
-    if arguments.figure:
-        draw(known["mnist"], arguments.out, arguments.figure)
-    print(*misses, sep="\n")
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"choose from {', '.join(PARTS)}, not {', '.join(unknown)}")
+    logging.getLogger("krbench").setLevel(logging.ERROR)
+    misses = [miss for name in arguments.parts or PARTS for miss in PARTS[name](arguments)]
+    for miss in misses:
+        print(f"missed: {miss}")
     return bool(misses)
 
 

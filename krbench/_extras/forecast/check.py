@@ -1,7 +1,8 @@
 """Checks on the pilot, to catch data on which the theory fails."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,11 +16,13 @@ from krbench._solvers.rank import EPS
 from krbench._solvers.solve import solve
 
 FOLDS = 4
-MOST_SIZES = 4
+MOST_SIZES, MOST_CURVES = 4, 12
 _MOST_RATIO = 1.5
 # Nearer the peak than this many rows, most fits lie far below their own mean.
 _LEAST_SPARE = 10
 _LEAST_DISTINCT = 0.9
+
+_Item = TypeVar("_Item")
 
 
 def check_repeats(x: Tensor) -> list[Note]:
@@ -33,14 +36,22 @@ def check_repeats(x: Tensor) -> list[Note]:
 
 
 def check_fits(
-    system: System, spectrum: PilotSpectrum, x: Tensor, y: Tensor, noise: float, cells: list[Cell]
-) -> list[Note]:
-    """Warn if, at some size, the fits on all four quarters miss the forecast on the same side.
+    system: System,
+    spectrum: PilotSpectrum,
+    x: Tensor,
+    y: Tensor,
+    noise: float,
+    curves: Sequence[Sequence[Cell]],
+) -> list[tuple[Note, Cell]]:
+    """Warn where the fits on all four quarters miss the forecast on the same side.
 
     `noise` is what label noise adds to the test MSE.
     """
     quarter, expected = len(x) // FOLDS, {}
-    small = _small_cells(cells, quarter)
+    stand_ins = [
+        pair for curve in _spread(curves, MOST_CURVES) for pair in _stand_ins(curve, quarter)
+    ]
+    small = sorted({cell for cell, _ in stand_ins})
     shifted = [Cell(n, max(0.0, shift + system.implicit_ridge)) for n, shift in small]
     for cell, risk in zip(small, spectrum.risks(shifted), strict=True):
         if isinstance(risk, Risk) and math.isfinite(risk.inflation):
@@ -55,29 +66,31 @@ def check_fits(
             errors = fit.predictions - targets[quarter:].cpu().numpy()
             measured[fit.cell].append(np.square(errors).sum(1).mean() + rounding)
 
-    sides = set()
+    warnings = {}
     for cell, risk in expected.items():
         mse, spare = risk.inflation * (risk.residual + noise), cell.n / risk.inflation
         if min(measured[cell]) > _MOST_RATIO * (mse + rounding):
-            sides.add("low")
+            warnings[cell] = _missed("low")
         elif _MOST_RATIO * max(measured[cell]) < mse and spare >= _LEAST_SPARE:
-            sides.add("high")
-    return [
-        Note(
-            f"The forecast is too {side} on this data: at the least ridge, fits inside the pilot "
-            f"differ from it by over {_MOST_RATIO} times. Measure the curve, or raise the ridge.",
-            warning=True,
-        )
-        for side in sorted(sides)
-    ]
+            warnings[cell] = _missed("high")
+    return [(warnings[cell], asked) for cell, asked in stand_ins if cell in warnings]
 
 
-def _small_cells(cells: Iterable[Cell], most: int) -> list[Cell]:
-    """The least ridge at a few sizes. A size above `most` is brought down to it at the same λ."""
-    least: dict[int, float] = {}
-    for n, shift in cells:
-        size = min(n, most)
-        least[size] = min(shift * size / n, least.get(size, math.inf))
-    sizes = sorted(least)
-    chosen = {sizes[round(place)] for place in np.linspace(0, len(sizes) - 1, MOST_SIZES)}
-    return [Cell(size, least[size]) for size in sorted(chosen)]
+def _missed(side: str) -> Note:
+    text = (
+        f"The forecast is too {side} on this data: fits inside the pilot differ from it by over "
+        f"{_MOST_RATIO} times. Measure the curve, or raise the ridge."
+    )
+    return Note(text, warning=True)
+
+
+def _stand_ins(curve: Iterable[Cell], most: int) -> list[tuple[Cell, Cell]]:
+    """A few of the curve's cells, each after the same λ at a size no larger than `most`."""
+    by_size = {min(cell.n, most): cell for cell in sorted(curve)}
+    pairs = [(Cell(size, cell.shift * size / cell.n), cell) for size, cell in by_size.items()]
+    return _spread(pairs, MOST_SIZES)
+
+
+def _spread(items: Sequence[_Item], most: int) -> list[_Item]:
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[round(place)] for place in places]

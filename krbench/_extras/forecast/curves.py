@@ -1,8 +1,11 @@
 """The forecast columns of one trial, for any estimator, from at most `pilot` training rows."""
 
+import json
 import math
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,12 +14,15 @@ from torch import Tensor
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._extras.forecast.check import check_fits, check_repeats
+from krbench._extras.forecast.interval import factors
 from krbench._extras.forecast.modes import known_spectrum
 from krbench._extras.forecast.pilot import PilotSpectrum
-from krbench._extras.forecast.theory import INDEFINITE, NoForecast, Outcome, Risk
+from krbench._extras.forecast.shift import check_shift
+from krbench._extras.forecast.sphere import harmonics
+from krbench._extras.forecast.theory import INDEFINITE, KnownSpectrum, NoForecast, Outcome, Risk
 from krbench._solvers.problem import Cell, System
 from krbench._solvers.rank import EPS, cutoff
-from krbench.data._base import Rows
+from krbench.data._base import Rows, Source
 from krbench.estimators._base import Context
 from krbench.estimators._smoother import LinearSmoother
 
@@ -26,6 +32,11 @@ _LEAST_SPARE = 3
 # Features built on training rows have no peak, while the theory gives them one. Up to this E
 # the difference is about a tenth of the test MSE.
 _MOST_INFLATION_ON_OWN_ROWS = 1.5
+# On a sphere of fewer dimensions the harmonics are far from Gaussian, which shows from this E on.
+_LEAST_DIMENSIONS, _MOST_INFLATION_IN_FEW = 8, 1.2
+_MOST_NAMED = 3
+
+Curves = Mapping[str, Sequence[Cell]]
 
 _SMALL_PILOT = NoForecast(
     f"the pilot needs {_LEAST_ROWS} rows besides any that the estimator takes as centres. Raise "
@@ -35,10 +46,23 @@ _OWN_ROWS = NoForecast(
     "the centres are training rows, which the theory ignores, and they are too large a share. "
     "Use a larger n or ridge"
 )
+_GROUPED = NoForecast(
+    "data.group is set. The theory takes rows to be independent, so it cannot respect groups, and "
+    "would promise too low an error. Measure the curve instead"
+)
+_FLIPPED = NoForecast(
+    "data.flip is set. The pilot holds flipped labels, so it cannot tell the error on the clean "
+    "test labels. Measure the curve instead"
+)
 _INFINITE = Note("The forecast is inf where n equals the rank, since the mean risk is infinite.")
 _HEAVY_TAILED = Note(
     "Some fits all but interpolate, with under 3 rows to spare. Their risk is heavy-tailed, and "
     "its mean may be many times the forecast.",
+    warning=True,
+)
+_FEW_DIMENSIONS = Note(
+    f"The theory needs a sphere of about {_LEAST_DIMENSIONS} dimensions or more. At so small a "
+    "ridge the error may lie far outside the forecast's interval.",
     warning=True,
 )
 _FIXED_CENTRES = Note(
@@ -58,16 +82,38 @@ class PilotContext(Context):
         self.asked.append(n)
         return super().inputs(min(n, self.rows))
 
+    @cached_property
+    def pilot(self) -> Rows:
+        return self.kernel.source.train(self.seed, self.trial, self.rows)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What the theory says of one system's cells."""
+
+    outcomes: list[Outcome]
+    power: float = 0.0  # the target's mean square
+    supported: float = math.inf  # the largest n that needs no extrapolation
+    pilot: int | None = None  # the rows that the spectrum was estimated from
+    columns: Mapping[str, Any] = field(default_factory=dict)  # the same in every cell
+    notes: Sequence[Note] = ()
+    flags: Sequence[tuple[Note, Cell]] = ()  # notes on the curves through these cells
+
 
 def pilot_context(context: Context, pilot: int) -> PilotContext:
     rows = min(pilot, context.kernel.source.pool or pilot)
     return PilotContext(context.kernel, context.seed, context.trial, rows=rows)
 
 
+def obstacle(source: Source) -> NoForecast | None:
+    """What rules out any forecast on this data."""
+    return _GROUPED if source.grouped else _FLIPPED if source.flip else None
+
+
 def forecasts(
     estimator: LinearSmoother,
     context: Context,
-    cells: Collection[Cell],
+    curves: Curves,
     pilot: int,
     decomposition: str,
     *,
@@ -75,67 +121,100 @@ def forecasts(
 ) -> tuple[dict[Cell, dict[str, Any]], list[Note]]:
     """Cells that the theory does not cover are left empty. If `required`, not all may be."""
     context, source = pilot_context(context, pilot), context.kernel.source
-    rows = source.train(context.seed, context.trial, context.rows)
-    power, noise = float(np.vdot(rows.f, rows.f)) / len(rows.f), source.noise**2 * source.outputs
-    if not math.isfinite(power):
-        raise KrbenchError("The squared targets overflow. Rescale them.")
-
-    columns, notes, reasons = {}, [], []
+    noise = source.noise**2 * source.outputs
+    cells = sorted({cell for curve in curves.values() for cell in curve})
+    columns, notes, reasons = {}, list[Note](), []
+    flagged: dict[Note, set[Cell]] = defaultdict(set)
     for system, served in estimator._assign(context, cells):
-        outcomes, supported, system_notes = _outcomes(system, context, rows, served, noise)
-        notes += system_notes
-        for cell, outcome in zip(served, outcomes, strict=True):
+        reading = _on_sphere(system, context, served)
+        reading = reading or _from_pilot(system, context, served, curves, noise)
+        notes += reading.notes
+        for note, cell in reading.flags:
+            flagged[note].add(cell)
+        for cell, outcome in zip(served, reading.outcomes, strict=True):
             if isinstance(outcome, NoForecast):
                 reasons.append(outcome.reason)
+                flagged[Note(f"The forecast is empty where {outcome.reason}.", True)].add(cell)
                 outcome = Risk(math.nan, math.nan)
-            columns[cell] = _columns(outcome, noise, EPS * power, decomposition)
-            columns[cell]["forecast_extrapolated"] = cell.n > supported
+            columns[cell] = _columns(outcome, cell.n, reading, noise, decomposition)
             if columns[cell]["forecast_mse"] == math.inf:
-                notes.append(_INFINITE)
+                flagged[_INFINITE].add(cell)
             elif max(2, cell.n / _LEAST_SPARE) < outcome.inflation < math.inf:
-                notes.append(_HEAVY_TAILED)
+                flagged[_HEAVY_TAILED].add(cell)
     if required and len(reasons) == len(columns):
         raise KrbenchError(f"Nothing can be forecast: {reasons[0]}.")
-    notes += [Note(f"The forecast is empty where {why}.", True) for why in reasons]
+    if not source.sphere and len(reasons) < len(columns):
+        notes += check_shift(context, context.pilot.x)
+    notes += [each for note, where in flagged.items() for each in _named(note, where, curves)]
     if decomposition != "resample":
         notes = [note for note in notes if note != _FIXED_CENTRES]
     return columns, list(dict.fromkeys(notes))
 
 
-def _outcomes(
-    system: System, context: PilotContext, rows: Rows, cells: list[Cell], noise: float
-) -> tuple[list[Outcome], float, list[Note]]:
-    """Each cell's risk, the largest n that needs no extrapolation, and notes for the user."""
+def _on_sphere(system: System, context: Context, cells: list[Cell]) -> _Reading | None:
+    if (found := harmonics(system, context.kernel)) is None:
+        return None
+    spectrum = found.spectrum
+    size = float(np.sum(spectrum.counts * np.abs(spectrum.values)))
+    outcomes = _outcomes(spectrum, cells, system.implicit_ridge + found.rest, size)
+    peaks = {"forecast_peaks": json.dumps(found.peaks, separators=(",", ":"))}
+    few = context.kernel.source.d < _LEAST_DIMENSIONS
+    flags = [
+        (_FEW_DIMENSIONS, cell)
+        for cell, risk in zip(cells, outcomes, strict=True)
+        if few and isinstance(risk, Risk) and risk.inflation > _MOST_INFLATION_IN_FEW
+    ]
+    return _Reading(outcomes, spectrum.energies.sum(), found.supported, columns=peaks, flags=flags)
+
+
+def _from_pilot(
+    system: System, context: PilotContext, cells: list[Cell], curves: Curves, noise: float
+) -> _Reading:
+    rows = context.pilot
+    power = float(np.vdot(rows.f, rows.f)) / len(rows.f)
+    if not math.isfinite(power):
+        raise KrbenchError("The squared targets overflow. Rescale them.")
     x, y, f = (context.kernel.tensor(each) for each in (rows.x, rows.y, rows.f))
     # The first use of a map builds it, which shows how many training rows it takes.
     context.asked.clear()
     size = system.kernel(x[:1], x[:1]).abs().item() if system.features is not None else 0.0
     taken = max(context.asked, default=0)
     if len(x) - taken < _LEAST_ROWS:
-        return [_SMALL_PILOT] * len(cells), context.rows, []
+        return _Reading([_SMALL_PILOT] * len(cells), supported=context.rows)
     x, y, f = x[taken:], y[taken:], f[taken:]
 
-    shifts = [shift + system.implicit_ridge for _, shift in cells]
-    shifted = [Cell(cell.n, max(0.0, shift)) for cell, shift in zip(cells, shifts, strict=True)]
-    supported, notes = math.inf, []
-    if (known := known_spectrum(system, context.kernel, x, f)) is not None:
-        outcomes = known.risks(shifted)
-    else:
-        spectrum = PilotSpectrum(system, x, f)
-        outcomes, supported = spectrum.risks(shifted), context.rows
-        notes = check_repeats(x) + check_fits(system, spectrum, x, y, noise, cells)
-
-    most_inflation = _MOST_INFLATION_ON_OWN_ROWS if taken else math.inf
-    for index, (cell, shift, outcome) in enumerate(zip(cells, shifts, outcomes, strict=True)):
-        if shift < -cutoff(cell.n, size):
-            outcomes[index] = INDEFINITE
-        elif isinstance(outcome, Risk) and outcome.inflation > most_inflation:
-            outcomes[index] = _OWN_ROWS
-    return outcomes, supported, [*notes, _FIXED_CENTRES] if taken else notes
+    known = known_spectrum(system, context.kernel, x, f)
+    spectrum = known or PilotSpectrum(system, x, f)
+    outcomes, notes = _outcomes(spectrum, cells, system.implicit_ridge, size), []
+    if taken:
+        notes.append(_FIXED_CENTRES)
+        for index, outcome in enumerate(outcomes):
+            if isinstance(outcome, Risk) and outcome.inflation > _MOST_INFLATION_ON_OWN_ROWS:
+                outcomes[index] = _OWN_ROWS
+    if isinstance(spectrum, KnownSpectrum):
+        return _Reading(outcomes, power, notes=notes)
+    served = set(cells)
+    parts = [[cell for cell in curve if cell in served] for curve in curves.values()]
+    flags = check_fits(system, spectrum, x, y, noise, parts)
+    notes += check_repeats(x)
+    return _Reading(outcomes, power, context.rows, len(x), notes=notes, flags=flags)
 
 
-def _columns(risk: Risk, noise: float, rounding: float, decomposition: str) -> dict[str, Any]:
-    residual, inflation = risk.residual, risk.inflation
+def _outcomes(
+    spectrum: KnownSpectrum | PilotSpectrum, cells: Collection[Cell], implicit: float, size: float
+) -> list[Outcome]:
+    """`implicit` joins every shift, and `size` is that of the kernel's values."""
+    risks = spectrum.risks([Cell(n, max(0.0, shift + implicit)) for n, shift in cells])
+    return [
+        INDEFINITE if shift + implicit < -cutoff(n, size) else risk
+        for (n, shift), risk in zip(cells, risks, strict=True)
+    ]
+
+
+def _columns(
+    risk: Risk, n: int, reading: _Reading, noise: float, decomposition: str
+) -> dict[str, Any]:
+    residual, inflation, rounding = risk.residual, risk.inflation, EPS * reading.power
 
     def times(factor: float, error: float) -> float:
         # Even at the peak, a fit recovers a noiseless target that lies in the kernel's span.
@@ -147,5 +226,21 @@ def _columns(risk: Risk, noise: float, rounding: float, decomposition: str) -> d
         "resample": (floor, times(inflation - 1, floor)),
         "none": (math.nan, math.nan),
     }[decomposition]
-    mse = times(inflation, floor)
-    return {"forecast_mse": mse, "forecast_bias": bias, "forecast_variance": variance}
+    mse, (low, high) = times(inflation, floor), factors(risk, noise, n, reading.pilot)
+    return {
+        "forecast_mse": mse,
+        "forecast_low": low * mse,
+        "forecast_high": high * mse,
+        "forecast_bias": bias,
+        "forecast_variance": variance,
+        "forecast_extrapolated": n > reading.supported,
+        **reading.columns,
+    }
+
+
+def _named(note: Note, cells: set[Cell], curves: Curves) -> list[Note]:
+    """The note, headed by the curves that pass through these cells."""
+    names = [name for name, curve in curves.items() if not cells.isdisjoint(curve)]
+    if len(names) > _MOST_NAMED:
+        names = [f"{len(names):,} curves, from {names[0]} to {names[-1]}"]
+    return [Note(f"{name}: {note.text}", note.warning) for name in names]

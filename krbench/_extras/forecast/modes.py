@@ -25,6 +25,11 @@ def pilot_modes(system: System, x: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([values, values.new_zeros(rows - count)]), basis
 
 
+def may_be_linear(features: Features, d: int) -> bool:
+    """Whether there are as many as the linear or a linearized kernel has."""
+    return d <= features.count <= d + _MOST_EVEN_FEATURES
+
+
 def input_weight(system: System, kernel: BoundKernel) -> float | None:
     """c, if the population is known and the matrix is c·⟨x, x′⟩ plus a few even features.
 
@@ -32,9 +37,7 @@ def input_weight(system: System, kernel: BoundKernel) -> float | None:
     mode of its own.
     """
     features, d = system.features, kernel.source.d
-    if kernel.source.population is None or features is None:
-        return None
-    if not d <= features.count <= d + _MOST_EVEN_FEATURES:
+    if kernel.source.population is None or features is None or not may_be_linear(features, d):
         return None
     probe = kernel.tensor(np.random.default_rng(0).uniform(0.5, 1, (4, d)))
     z, mirrored = features.mix(features(probe)), features.mix(features(-probe))

@@ -45,6 +45,7 @@ class _Reading(NamedTuple):
     """The pilot at one shift, with G = (K + s·I)⁻¹. Both spares estimate P − Σ L²."""
 
     loo_mse: float
+    error: float  # its standard error, as a share of it
     spare_by_row: float  # Σ G_ii²/(G²)_ii
     spare_by_trace: float  # (tr G)²/tr G²
 
@@ -101,8 +102,10 @@ class PilotSpectrum:
             diagonal, squared_diagonal = self._squares @ inverse, self._squares @ inverse.square()
             weighted = (inverse[:, :, None] * self._coordinates[:, None]).flatten(1)
             residuals = (self._basis @ weighted).view(self.rows, -1, outputs) / diagonal[:, :, None]
+            errors = residuals.square().sum(2)
             columns = [
-                residuals.square().sum(2).mean(0),
+                errors.mean(0),
+                (errors / errors.mean(0)).nan_to_num().std(0) / math.sqrt(self.rows),
                 (diagonal.square() / squared_diagonal).sum(0),
                 inverse.sum(0).square() / inverse.square().sum(0),
             ]
@@ -130,7 +133,7 @@ class PilotSpectrum:
         own_spare = n - self.rows + spare
         at_peak = own_spare <= cutoff(self.rows, self.rows)
         inflation = math.inf if at_peak else spare / by_row * n / own_spare
-        return Risk(reading.loo_mse * by_row / self.rows, inflation)
+        return Risk(reading.loo_mse * by_row / self.rows, inflation, reading.error)
 
     def _signs_matter(self, s: float, spare: float) -> bool:
         # Many negative eigenvalues in sight mean more below them, where the shift is.
@@ -142,4 +145,5 @@ class PilotSpectrum:
         sizes = window(self.rows)
         readings = self._read([self._matching_shift(n, 0.0) for n in sizes])
         risks = [self._rescaled(*each) for each in zip(sizes, readings, strict=True)]
-        return fit_tail(sizes, risks, self._unit / (1 / self._sizes).sum(), self._most_rank)
+        kappa = self._unit / (1 / self._sizes).sum()
+        return fit_tail(sizes, risks, kappa, self._most_rank, repeats=self._nullity > 0)

@@ -41,6 +41,7 @@ class Tail:
     base: float
     rise: float
     rise_power: float
+    error: float  # of `residual`
 
     def risk(self, n: int, shift: float) -> Risk:
         dof = min(n, self.most_rank)
@@ -55,8 +56,8 @@ class Tail:
         smooth = self.base + self.rise * growth**self.rise_power
         spare = n - dof + dof * unused / (smooth * unused + 1 - unused)
         inflation = n / spare if spare > 0 else math.inf
-        fall = self.residual_power * (1 - growth**-_LEVELLING) / _LEVELLING
-        return Risk(self.residual * math.exp(fall), inflation)
+        fall = -self.residual_power * (1 - growth**-_LEVELLING) / _LEVELLING
+        return Risk(self.residual * math.exp(-fall), inflation, self.error, fall)
 
     def _kappa(self, dof: float) -> float:
         log = math.log(dof / self.rows)
@@ -65,18 +66,22 @@ class Tail:
         return self.kappa * math.exp(-fall) * unused
 
 
-def fit_tail(sizes: Sequence[int], risks: Sequence[Risk], kappa: float, most_rank: float) -> Tail:
+def fit_tail(
+    sizes: Sequence[int], risks: Sequence[Risk], kappa: float, most_rank: float, repeats: bool
+) -> Tail:
     """From the interpolant's risks at the window's sizes. The laws pass through the last one."""
     m = np.array(sizes, dtype=float)
     # E is at least 1 for any spectrum, and equal to it for a flat one.
     smooth = np.maximum(1, [risk.inflation for risk in risks] - m / (most_rank - m))
     residuals = np.array([risk.residual for risk in risks])
-    last, power = float(smooth[-1]), _power(m[-_LAST_POINTS:], smooth[-_LAST_POINTS:])
+    # Repeated rows put a false peak in E just before the end, so there all of the window counts.
+    end = slice(0 if repeats else -_LAST_POINTS, None)
+    last, power = float(smooth[-1]), _power(m[end], smooth[end])
     # A falling E keeps its slope at the last size, but levels off at 1.
     inflation = (0.0, last, power) if power >= 0 else (1.0, last - 1, _levelled(power, last))
     # R cannot grow with the degrees of freedom, so a rising slope is sampling error.
     residual = float(residuals[-1]), min(0.0, _power(m, residuals))
-    return Tail(sizes[-1], kappa, most_rank, *residual, *inflation)
+    return Tail(sizes[-1], kappa, most_rank, *residual, *inflation, risks[-1].error)
 
 
 def _power(sizes: ArrayLike, values: np.ndarray) -> float:

@@ -23,6 +23,8 @@ _POLE_WIDTH = 2
 class Risk:
     residual: float  # R, which holds whatever no number of rows can learn of f
     inflation: float  # E; infinite at the interpolation peak
+    error: float = 0.0  # a pilot's standard error of R, as a share of it
+    fall: float = 0.0  # how far log R was continued below the pilot's last value
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,9 @@ def falling_root(excess: Callable[[float], float], low: float, high: float) -> f
     return math.exp(brentq(lambda log: excess(math.exp(log)), *np.log([low, high]), xtol=1e-13))
 
 
-def signs_matter(values: Array, energies: Array, kappa: float, spare: float) -> bool:
+def signs_matter(
+    values: Array, energies: Array, kappa: float, spare: float, counts: Array | float = 1.0
+) -> bool:
     """Whether taking |μ| for μ moves E or R by over 5%. `spare` is n − Σ L²."""
     negative = values < 0
     ratios = -values[negative] / kappa
@@ -52,6 +56,7 @@ def signs_matter(values: Array, energies: Array, kappa: float, spare: float) -> 
         return True
     signed, unsigned = ratios / (ratios - 1), ratios / (ratios + 1)
     moved = np.abs(signed - unsigned) + np.abs(signed**2 - unsigned**2)
+    moved *= np.broadcast_to(counts, values.shape)[negative]
     missed = energies[negative] @ np.abs((1 - signed) ** 2 - (1 - unsigned) ** 2)
     residual = energies @ (kappa / (np.abs(values) + kappa)) ** 2
     return bool(moved.sum() > _MOST_SIGN_EFFECT * spare or missed > _MOST_SIGN_EFFECT * residual)
@@ -61,6 +66,7 @@ def signs_matter(values: Array, energies: Array, kappa: float, spare: float) -> 
 class KnownSpectrum:
     values: Array  # μ
     energies: Array  # v². What no mode spans has an entry with μ = 0
+    counts: Array | float = 1.0  # the modes that share each eigenvalue, and its energy
 
     def risks(self, cells: Sequence[Cell]) -> list[Outcome]:
         return [self._risk(*cell) for cell in cells]
@@ -69,21 +75,25 @@ class KnownSpectrum:
         shifted = n * np.abs(self.values) + shift
         # A fit drops these modes by the rank rule, so its forecast must too.
         kept = (shifted > cutoff(n, shifted.max())) & (self.values != 0)
-        sizes, rank = np.abs(self.values[kept]), int(kept.sum())
+        sizes, counts = np.abs(self.values[kept]), (self.counts * kept)[kept]
+        rank = float(counts.sum())
         if shift == 0 and rank <= n:
             inflation = n / (n - rank) if n > rank else math.inf
             return Risk(float(self.energies[~kept].sum()), inflation)
 
         def excess(kappa: float) -> float:
-            # Through 1 − L, which keeps its digits at the peak.
-            return rank - n - float((kappa / (sizes + kappa)).sum()) + shift / kappa
+            # An L near 1 goes through 1 − L, which keeps its digits at the peak.
+            large = sizes > kappa
+            parts = np.where(large, -kappa, sizes) / (sizes + kappa)
+            return float(counts @ large - n + counts @ parts) + shift / kappa
 
         low = shift / n if shift else sizes.min() * (rank - n) / n
-        kappa = falling_root(excess, low / 2, 2 * (sizes.sum() + shift) / n)
+        kappa = falling_root(excess, low / 2, 2 * (counts @ sizes + shift) / n)
         values = np.where(kept, self.values, 0)
         total = np.abs(values) + kappa
         learned, missed = np.abs(values) / total, kappa / total
-        spare = float(learned @ missed) + shift / kappa
-        if signs_matter(values, self.energies, kappa, spare):
+        spare = float(self.counts * learned @ missed) + shift / kappa
+        if signs_matter(values, self.energies, kappa, spare, self.counts):
             return INDEFINITE
-        return Risk(float(self.energies @ missed**2), 1 + float(learned @ learned) / spare)
+        inflation = 1 + float(self.counts * learned @ learned) / spare
+        return Risk(float(self.energies @ missed**2), inflation)

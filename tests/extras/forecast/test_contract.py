@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 import krbench as kb
-from krbench.data._pool import Pool
+from krbench._solvers import eigh
+from krbench.data._folds import Fold
 
 COLUMNS = ["forecast_mse", "forecast_bias", "forecast_variance", "forecast_extrapolated"]
+COLUMNS += ["forecast_low", "forecast_high"]
 ESTIMATORS = [
     kb.estimators.KRR(),
     kb.estimators.Interpolant(),
@@ -41,17 +43,14 @@ def warned(said, words):
 
 
 @pytest.mark.parametrize("estimator", [*ESTIMATORS, kb.estimators.Nystrom(centers=100)], ids=repr)
-def test_it_asks_for_no_test_row_and_no_training_row_past_the_pilot(
-    experiment, estimator, monkeypatch
-):
-    asked, train = [], Pool.train
+def test_it_asks_for_no_training_row_past_the_pilot(experiment, estimator, monkeypatch):
+    asked, train = [], Fold.train
 
     def recorded(self, seed, trial, n, fold=0):
         asked.append((n, fold))
         return train(self, seed, trial, n, fold)
 
-    monkeypatch.setattr(Pool, "train", recorded)
-    monkeypatch.setattr(Pool, "test", lambda *_: pytest.fail("it read test rows"))
+    monkeypatch.setattr(Fold, "train", recorded)
     kb.forecast(replace(experiment, estimator=estimator))
     assert max(asked) == (60, 0)
     assert {fold for _, fold in asked} == {0}
@@ -108,6 +107,14 @@ def test_a_dry_run_describes_the_pilot_and_no_fits(experiment, capsys):
 def test_a_pilot_too_large_for_memory_is_refused(call):
     with pytest.raises(kb.KrbenchError, match=r"pilot=1000000: .* GB of memory.*Lower it"):
         call(kb.Experiment(n=10, pilot=10**6, extras=["forecast"]))
+
+
+def test_a_pilot_too_large_for_lapack_is_refused_unless_the_spectrum_is_known(monkeypatch):
+    monkeypatch.setattr(eigh, "_MOST_ON_CPU", 49)
+    experiment = kb.Experiment(n=10, pilot=50, trials=1)
+    with pytest.raises(kb.KrbenchError, match=r"pilot=50: .* at most 49 rows"):
+        kb.forecast(experiment, dry_run=True)
+    assert kb.forecast(replace(experiment, kernel=kb.kernels.Linear())).forecast_mse.notna().all()
 
 
 def test_too_few_rows_are_refused_alone_and_left_empty_beside_fits(sample, said):

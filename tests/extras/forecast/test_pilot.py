@@ -145,14 +145,17 @@ def test_duplicate_rows_are_not_taken_for_a_finite_rank():
     np.testing.assert_allclose(repeated.forecast_variance, plain.forecast_variance, rtol=0.6)
 
 
-def test_the_tail_continues_a_power_law_spectrum():
+def test_the_tail_continues_a_power_law_spectrum_and_then_levels_off():
     index = np.arange(1.0, 200_001)
     truth, sizes = KnownSpectrum(index**-2, index**-2.2), window(200)
     kappa = (np.pi / 2 / 200.5) ** 2  # solves Σ 1/(1 + κ i²) = 200
-    tail = fit_tail(sizes, truth.risks([Cell(n, 0) for n in sizes]), kappa, np.inf)
+    tail = fit_tail(sizes, truth.risks([Cell(n, 0) for n in sizes]), kappa, np.inf, repeats=False)
     cells = [Cell(2000, shift) for shift in (0, 1e-3, 1e-2)]
+    (near,) = truth.risks([Cell(300, 0)])
+    assert tail.risk(300, 0).residual == pytest.approx(near.residual, rel=0.02)
+    assert tail.risk(10**30, 0).residual == pytest.approx(tail.risk(10**60, 0).residual, rel=0.01)
     for cell, exact in zip(cells, truth.risks(cells), strict=True):
-        assert tail.risk(*cell).residual == pytest.approx(exact.residual, rel=0.05)
+        assert exact.residual < tail.risk(*cell).residual < tail.residual
         assert tail.risk(*cell).inflation == pytest.approx(exact.inflation, rel=0.02)
 
 
