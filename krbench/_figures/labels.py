@@ -10,6 +10,7 @@ from krbench._results.columns import COMPONENTS, DERIVED, GRID, IMPLIED, NAMES, 
 Settings = dict[str, Any]  # by column, most telling first; None where one does not apply
 Label = dict[str, str]  # by column, the words that name its value
 _Item = TypeVar("_Item")
+_OF_MODEL = ("kernel.", "estimator.")
 
 
 def metric_name(metric: str, units: str = "") -> str:
@@ -63,10 +64,32 @@ def _owner(settings: Settings, key: str) -> object:
     return None if component == key else settings.get(component)
 
 
+def _model(settings: Settings) -> tuple[object, object]:
+    return settings.get("kernel"), settings.get("estimator")
+
+
 def _short_name(key: str, keys: Sequence[str]) -> str:
     name = key.rpartition(".")[2]
     clashes = sum(other.rpartition(".")[2] == name for other in keys if other != "d") > 1
     return key if clashes or key.partition(".")[0] not in COMPONENTS else name
+
+
+def _was_varied(key: str, peers: Sequence[Settings]) -> Callable[[Settings], bool]:
+    """Whether the user gave this setting of a curve another value among its peers."""
+    taken, unset = defaultdict(set), set()
+    for settings in peers:
+        if settings[key] is not None:
+            taken[_owner(settings, key)].add(settings[key])
+        elif key.startswith(_OF_MODEL):  # some are empty at their default
+            unset.add(_model(settings))
+    return lambda settings: len(taken[_owner(settings, key)]) > 1 or _model(settings) in unset
+
+
+def _tells_apart(key: str, alike: Sequence[Settings]) -> bool:
+    """Where another estimator lacks the setting, the estimators' names are enough."""
+    having = {each.get("estimator") for each in alike if each[key] is not None}
+    rivals = [each for each in alike if key.startswith("data") or each.get("estimator") in having]
+    return len({each[key] for each in rivals}) > 1
 
 
 def labels(
@@ -80,26 +103,16 @@ def labels(
     result: list[Label] = [{} for _ in all_settings]
     alike = [list(zip(all_settings, result, strict=True))]  # in every key so far
     for key in keys:
-        of_model = key.startswith(("kernel.", "estimator.")) and key not in DERIVED
-        peers = [*all_settings, *(elsewhere if of_model else ())]
-        taken = defaultdict(set)
-        for settings in peers:
-            if of_model or settings[key] is not None:
-                taken[_owner(settings, key)].add(settings[key])
-        texts = shown_apart(settings[key] for settings in peers)
+        given = key not in DERIVED
+        peers = [*all_settings, *(elsewhere if given and key.startswith(_OF_MODEL) else ())]
+        varied, texts = _was_varied(key, peers), shown_apart(each[key] for each in peers)
         prefix = "" if key in COMPONENTS else f"{_short_name(key, keys)}="
-        splits = [grouped(group, lambda pair: pair[0][key]) for group in alike]  # noqa: B023
-        for split in splits:
-            pairs = [pair for group in split for pair in group]
-            # Where another estimator lacks the setting, its name is enough to tell them apart.
-            having = {each.get("estimator") for each, _ in pairs if each[key] is not None}
-            rivals = (s for s, _ in pairs if key.startswith("data") or s.get("estimator") in having)
-            needed = len({each[key] for each in rivals}) > 1
-            for settings, label in pairs:
-                varied = key not in DERIVED and len(taken[_owner(settings, key)]) > 1
-                if settings[key] is not None and (needed or varied or key in always):
+        for group in alike:
+            needed = key in always or _tells_apart(key, [settings for settings, _ in group])
+            for settings, label in group:
+                if settings[key] is not None and (needed or (given and varied(settings))):
                     label[key] = prefix + texts[settings[key]]
-        alike = [group for split in splits for group in split]
+        alike = [same for group in alike for same in grouped(group, lambda pair: pair[0][key])]  # noqa: B023
     return result
 
 

@@ -135,7 +135,7 @@ class Request:
         table = table.rename(columns=str)
         if RATIO not in table:
             table[RATIO] = table["n"] / table["d"].where(table["d"] > 0)
-        if self.kind == "chosen" and (table := tuned(table)).empty:
+        if self.kind == "chosen" and tuned(table).empty:
             raise bad_value("kind", self.kind, "none of these models is tuned. Draw their curves.")
         x = _axis(table, self.x, self.kind)
         metrics = _metrics(table, x, self.y, self.kind)
@@ -143,6 +143,9 @@ class Request:
         keys = [_key(name, key, table, x) for name, key in given.items() if key is not None]
         axes = [x, "ridge"] if self.kind == "heatmap" else [x]
         all_data = _data_sets(table, axes, keys)
+        if self.kind == "chosen":  # only now, so that the models keep their colours
+            for data in all_data:
+                data.curves = [c for c in data.curves if c.settings.get("ridge") is None]
         if self.kind == "heatmap":
             rows = heatmap.rows(all_data, x, metrics)
         else:
@@ -155,6 +158,6 @@ class Request:
         if not rows:
             raise _no_values(table, metrics)
         for data in all_data:
-            if all(curve.rows["left_out"].eq(1).all() for curve in data.curves):
+            if data.curves and all(curve.rows["left_out"].eq(1).all() for curve in data.curves):
                 rows[-1].remarks = [*rows[-1].remarks, f"No row of {data.title} can be used."]
         return rows

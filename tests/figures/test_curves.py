@@ -220,6 +220,12 @@ def test_a_name_means_one_model_in_every_data_set():
     assert (c.name, c.look) == ("rbf, norm=1, krr, ridge=0", 1)
 
 
+def test_a_setting_that_another_kernel_has_no_use_for_is_not_named():
+    tuned = ONE_RIDGE | {"estimator": "tuned"}
+    rows = sweep(tuned | {"estimator.lengthscales": "[1,2]"}, tuned | {"kernel": "linear"})
+    assert names(rows) == ["linear", "rbf"]
+
+
 def test_a_good_copy_of_a_cell_is_preferred_to_a_doubtful_one():
     good = record(settings=ONE_RIDGE, columns={"imprecise": False})
     for doubt in ({"status": "unconverged"}, {"imprecise": True}):

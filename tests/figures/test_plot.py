@@ -339,6 +339,8 @@ def test_what_was_chosen_is_drawn_against_n_for_tuned_models_alone():
     assert each == [[n + 1 for n in SIZES], [0.5] * len(SIZES)]
     assert lam == [[1e-3] * len(SIZES)] * 2
     assert "features 1, 0," in caption(figure)
+    colours = {line.get_label(): line.get_color() for line in lines(kb.plot(rows).axes[3])}
+    assert all(line.get_color() == colours[line.get_label()] for line in lines(figure.axes[2]))
 
 
 WORKED_ON = {
