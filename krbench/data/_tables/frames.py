@@ -80,7 +80,7 @@ def _array(key: str, given: Any) -> NDArray[Any]:
         given = given.toarray()
     elif np.ma.isMaskedArray(given):
         given = np.where(np.ma.getmaskarray(given), None, given.data)  # type: ignore[call-overload]
-    elif hasattr(given, "to_pylist") and getattr(given, "null_count", 0):
+    elif hasattr(given, "to_pylist") and getattr(given, "null_count", None):
         given = np.array(given.to_pylist(), object)  # Arrow would fill a category's gaps
     elif not hasattr(given, "__array__"):  # as objects, or one word would turn numbers to text
         given = np.array(given, dtype=object)
