@@ -217,7 +217,8 @@ def _plain(config: DictConfig, group: str) -> dict[Any, Any]:
 
 
 def _keys_of_any(group: str) -> set[str]:
-    return {key for component in registry(group).values() for key in field_names(component)}
+    keys = {key for component in registry(group).values() for key in field_names(component)}
+    return keys - {"name"}
 
 
 def _unknown_key(key: str, config: DictConfig) -> str:

@@ -95,8 +95,8 @@ def _write(records: list[Record], out: Path) -> Iterator[str]:
         write_csv(rows, csv)
         yield f"Table:  {csv}"
         yield _draw(rows, out / f"{name}.png")
-        if name == "risk" and not (chosen := tuned(rows)).empty:
-            yield _draw(chosen, out / "chosen.png", kind="chosen")
+        if name == "risk" and not tuned(rows).empty:
+            yield _draw(rows, out / "chosen.png", kind="chosen")
 
 
 def _draw(rows: pd.DataFrame, figure: Path, **arguments: Any) -> str:

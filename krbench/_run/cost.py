@@ -19,6 +19,10 @@ class Estimate:
     def __init__(self, job: Job, folds: list[list[Cell]]) -> None:
         rows, trials = len(job.points), job.experiment.trials
         self.table = rows * _BYTES_A_CELL + trials * (_BYTES_A_TRIAL + rows * _BYTES_A_ROW)
+        if self.table > (free := available_bytes()):
+            cause = f"the table needs {gigabytes(self.table)}, but {gigabytes(free)} is free"
+            remedy = f"{cause}. Ask for fewer trials, or for a smaller grid."
+            raise bad_value("trials", trials, remedy, NoRoom)
         self.job, self.folds, self.free = job, folds, free_bytes(job.kernel.device)
         self.room = self.free - (self.table if job.kernel.device.type == "cpu" else 0)
         self.fits = job.cost(folds, self.room) if folds else Cost(0, 0)
@@ -29,10 +33,6 @@ class Estimate:
 
     def check_memory(self) -> None:
         """Refuse a job that cannot fit, and name what would."""
-        if self.table > (free := available_bytes()):
-            cause = f"the table needs {gigabytes(self.table)}, but {gigabytes(free)} is free"
-            remedy = f"{cause}. Ask for fewer trials, or for a smaller grid."
-            raise bad_value("trials", self.job.experiment.trials, remedy, NoRoom)
         for extra, cost in zip(self.job.extras, self.extras, strict=True):
             if cost.bytes > self.room:
                 own = self.job.settings_of(type(extra)) or {"extras": f"[{extra.name}]"}

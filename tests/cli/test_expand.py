@@ -34,7 +34,7 @@ def test_yaml_values_equal_the_python_defaults(jobs, group):
     names = list(options(group, None))
     assert set(names) >= registry(group).keys() - {"gpytorch", "arrays"}
     for name, job in zip(names, jobs(f"{group}=glob(*)", multirun=True), strict=True):
-        expected = {"name": name} | defaults(registry(group)[name])
+        expected = defaults(registry(group)[name]) | {"name": name}
         assert job.settings[group] == expected
 
 

@@ -38,8 +38,8 @@ def test_one_more_ridge_computes_that_ridge_alone(tmp_path, fitted, capsys):
         {"data": kb.data.Digits(split="rotate"), "extras": ["loo_mse", "test_mae"]},
         {"extras": ["variance_bound", "forecast"], "pilot": 60, "spectrum": 8},
         {"estimator": kb.estimators.Linearized(), "ridge_decay": 0.5},
-        {"estimator": kb.estimators.Tuned()},
-        {"estimator": kb.estimators.ARD()},
+        {"estimator": kb.estimators.Tuned([1, 2], [1e-3, 1])},
+        {"estimator": kb.estimators.ARD(rows=9), "data": kb.data.Synthetic(d=2), "resamples": 1},
         {"estimator": kb.estimators.Mean()},
     ],
 )

@@ -142,7 +142,7 @@ def test_changed_data_is_not_resumed(tmp_path):
         ({"n_test": 10**12}, "memory"),
         ({"trials": 10**6}, "limit is 100,000"),
         ({"resamples": 10**6}, "limit is 1,000"),
-        ({"trials": 10**5, "n": "lin:1:999:999", "ridge": "log:1:9:99"}, "the table needs"),
+        ({"trials": 10**5, "n": "lin:1:999:999", "ridge": "log:1:9:30"}, "the table needs"),
         ({"n": "-2d"}, "at least 1"),
         ({"n": "xd"}, "a multiple of d"),
         ({"estimator": kb.estimators.RandomFeatures(10**6), "n": 10**6, "ridge": 1}, "memory"),
