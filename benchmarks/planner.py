@@ -1,5 +1,6 @@
 """Set the planner's cost estimates beside measured times, route by route."""
 
+import logging
 import time
 
 import numpy as np
@@ -9,7 +10,6 @@ import krbench as kb
 from krbench._base.device import product_rate
 from krbench._run.cost import Estimate
 from krbench._run.measuring import Measuring
-from krbench._run.trial import run_trial
 
 CPU = torch.device("cpu")
 MANY = "log:1e-6:1:60"
@@ -24,17 +24,18 @@ WORK = {
 
 
 def main():
+    logging.getLogger("krbench").setLevel(logging.ERROR)
     rate = max(product_rate(CPU) for _ in range(10))
     print(f"{'work':22} {'n':>5} {'route':9} {'estimate':>8} {'measured':>8}")
     for title, settings in WORK.items():
         for n in (500, 1500, 3000):
             shared = {"n": n, "ridge": 1e-3, "n_test": 1000, "decomposition": "none"}
-            experiment = kb.Experiment(**shared | settings)
+            experiment = kb.Experiment(**shared | settings, trials=1)
             job = Measuring(experiment, experiment.data._open(None), CPU)
-            planned, times = Estimate(job), []
+            planned, times = Estimate(job, job.folds), []
             for _ in range(3):
                 start = time.perf_counter()
-                run_trial(job, 0, lambda: None)
+                kb.run(experiment)
                 times.append(time.perf_counter() - start)
             method = planned.fits.plan[0].partition(":")[0]
             print(

@@ -9,9 +9,8 @@ from pytest import approx
 from scipy.linalg import expm
 
 import krbench as kb
-from krbench.estimators._filters import GradientFlow, Truncated
 
-FILTERS = [GradientFlow(), Truncated()]
+FILTERS = [kb.estimators.GradientFlow(), kb.estimators.Truncated()]
 
 
 def operator(name, gram, shift):

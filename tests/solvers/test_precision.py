@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import krbench as kb
-from krbench.estimators._filters import GradientFlow, Truncated
+from krbench.estimators import KRR, GradientFlow, Nystrom, Truncated
 
 KERNELS = {
     "rbf": kb.kernels.RBF,
@@ -79,7 +79,7 @@ def hard_case(seed):
 
 def check_digits(seed):
     name, lengthscale, data, ridges, centers = hard_case(seed)
-    estimator = kb.estimators.Nystrom(centers) if centers else kb.estimators.KRR()
+    estimator = Nystrom(centers) if centers else KRR()
     extras = ["noise_gain", "loo_mse", "gcv_mse", "dof"] if seed % 2 else []
     grid = {"n": [len(data[0]) - 1, len(data[0])], "ridge": ridges, "ridge_decay": 1}
     table = plain.run(data, KERNELS[name](lengthscale), estimator=estimator, extras=extras, **grid)
@@ -100,9 +100,7 @@ def test_a_row_that_is_not_flagged_has_four_digits(seed):
 
 @given(
     name=st.sampled_from([*oracle.RADIAL, *oracle.INNER, "ntk"]),
-    estimator=st.sampled_from(
-        [kb.estimators.KRR(), kb.estimators.Nystrom(40), GradientFlow(), Truncated()]
-    ),
+    estimator=st.sampled_from([KRR(), Nystrom(40), GradientFlow(), Truncated()]),
     extras=st.sets(st.sampled_from(["noise_gain", "dof"])),
     seed=st.integers(0, 99),
 )
