@@ -13,6 +13,7 @@ pinned:
   estimator=ard: kernel=matern
 
 hydra:
+  mode: MULTIRUN
   sweeper:
     params:
       data.set: >-

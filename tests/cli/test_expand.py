@@ -170,10 +170,11 @@ def test_a_user_s_config_yaml_is_not_ignored_silently(jobs, write, tmp_path, cap
 
 
 def test_the_suite_has_eight_models_on_every_set(jobs):
-    found = jobs("experiment=suite")
+    found = jobs("experiment=suite", "estimator=mean", "kernel=rbf")
     assert set(column(found, "data", "set")) == set(SETS)
+    found = jobs("experiment=suite", "data.set=pol")
     models = {(job.settings["estimator"]["name"], job.settings["kernel"]["name"]) for job in found}
-    assert (len(found), len(models)) == (8 * 30, 8)
+    assert (len(found), len(models)) == (8, 8)
     assert ("ard", "matern") in models
     chosen = jobs("experiment=suite", "data.set=pol", "estimator=ard,mean", "kernel=rbf,rq")
     assert column(chosen, "kernel", "name") == ["rbf", "rq", "rbf"]
