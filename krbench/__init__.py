@@ -17,7 +17,7 @@ if _typing.TYPE_CHECKING:
     from krbench._run.fit import fit
     from krbench._run.runner import forecast, run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Experiment",
     "KrbenchError",
