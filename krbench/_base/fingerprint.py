@@ -98,7 +98,7 @@ class _Walk:
             held = getattr(thing, "__dict__", {}).values()
             ends = [f for f in held if isinstance(f, FunctionType) and not _from_library(f)]
             owner = getattr(thing, "__self__", None)
-            return ends if isinstance(owner, ModuleType | type | None) else [*ends, owner]
+            return [*ends] if isinstance(owner, ModuleType | type | None) else [*ends, owner]
         return _pickled_state(thing)
 
     def _special_methods(self, cls: type) -> list[object]:

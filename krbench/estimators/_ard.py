@@ -69,9 +69,10 @@ class ARD(Estimator):
 
     def _resolve(self, kernel: BoundKernel) -> Self:
         spec = kernel.spec
-        if isinstance(spec, Radial) or (
-            isinstance(spec, Stationary) and spec._built_in and spec._norm == 2
-        ):
+        if isinstance(spec, Stationary) and spec._built_in and spec._norm == 2:
+            return self
+        if isinstance(spec, Radial):
+            kernel.check_slopes()
             return self
         remedy = (
             "estimator=ard needs a function of the Euclidean distance: rbf, laplace with norm=2, "

@@ -82,7 +82,10 @@ def fitted(make: Callable[[], Any], x: Array, y: Array, *, jointly: bool = True)
 
     def predict(new: Array) -> Array:
         parts = [np.asarray(model.predict(new.copy()), np.float64) for model in models]
-        return np.column_stack(parts).reshape(len(new), y.shape[1])
+        predictions = np.column_stack(parts)
+        if predictions.shape != (wanted := (len(new), y.shape[1])):
+            raise ValueError(f"its predictions have shape {predictions.shape}, not {wanted}")
+        return predictions
 
     return predict
 
@@ -161,8 +164,10 @@ class Forest(Baseline):
 
         threads = torch.get_num_threads() if x.size > 2000 else 1
         forest = RandomForestRegressor(random_state=seed, n_jobs=threads)
-        # The trees work in float32, and take values within 1e-7 of each other as equal.
-        origin, spread = x[0], np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1)
+        # The trees work in float32, and take values within 1e-7 of each other as equal. In these
+        # units neither an offset nor a small unit hides a feature from them.
+        origin, ranges = np.median(x, axis=0), np.ptp(x, axis=0)
+        spread = np.where(ranges > 0, 1e-12 * ranges, 1)
         predict = fitted(lambda: forest, (x - origin) / spread, y)
         forest.n_jobs = 1  # threads would add up the trees in an order that varies
         return lambda new: predict((new - origin) / spread)

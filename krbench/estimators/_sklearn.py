@@ -1,7 +1,7 @@
 """A user's own regressor, with scikit-learn's interface."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -73,7 +73,7 @@ class Sklearn(Baseline):
     def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
         text = (
             f"estimator={self.name} is not told data.group. If it splits its training rows to tune "
-            "itself or to stop early, those splits cut through groups. The test rows' do not."
+            "itself or to stop early, those splits cut groups. It is still tested on unseen ones."
         )
         return {}, [Note(text)] if context.source.grouped else []
 
@@ -91,8 +91,7 @@ class Sklearn(Baseline):
 
     def _seeded(self, seed: int) -> Any:
         model, rng = self._copy(), np.random.default_rng(seed)
-        parts = model.get_params().values() if hasattr(model, "get_params") else ()
-        for part in (model, *parts):  # the steps of a pipeline, or the splitter of a search
+        for part in _parts(model):
             if getattr(part, "random_state", 0) is None:
                 part.random_state = int(rng.integers(2**31))
         return model
@@ -100,6 +99,16 @@ class Sklearn(Baseline):
     def _work(self, n: int, shape: Shape) -> Cost:
         plan = ("the model's own time and memory are not known, and not counted below",)
         return Cost(0, 8 * shape.d * (2 * n + shape.n_test), plan)
+
+
+def _parts(thing: Any) -> Iterator[Any]:
+    """A model and all within it: a pipeline's steps, a search's splitter and its candidates."""
+    yield thing
+    if hasattr(thing, "get_params") and not isinstance(thing, type):
+        thing = thing.get_params(deep=False)
+    if isinstance(thing, Mapping | list | tuple):
+        for inner in thing.values() if isinstance(thing, Mapping) else thing:
+            yield from _parts(inner)
 
 
 def _instantiated(spec: Mapping[str, Any]) -> Any:

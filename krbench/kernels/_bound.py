@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from krbench._base.errors import KrbenchError, bad_value
+from krbench._base.errors import KrbenchError, NoRoom, bad_value
 from krbench._base.fingerprint import fingerprint
+from krbench._base.memory import available_bytes, gigabytes
 from krbench._base.notes import Note
 from krbench._solvers.rank import cutoff
 from krbench.data._base import Source
@@ -25,6 +26,7 @@ from krbench.kernels._stationary import MEDIAN_ROWS
 _PROBE_ROWS = 256
 # Some of GPyTorch's kernels hold d numbers for each entry. This many are made at once.
 _MOST_VALUES = 2**23
+_SMALL_BYTES = 10**8
 _FAULTS = (RuntimeError, IndexError, ValueError, TypeError)
 
 
@@ -32,8 +34,12 @@ class BoundKernel:
     """Calling it with two sets of rows gives their kernel matrix."""
 
     def __init__(self, kernel: Kernel, source: Source, device: torch.device) -> None:
-        self.given, self.spec = kernel, kernel._resolve(source)
-        self.source, self.device = source, device
+        self.given, self.source, self.device = kernel, source, device
+        if self.setup_bytes > _SMALL_BYTES and self.setup_bytes > (free := available_bytes()):
+            cause = f"trying the kernel needs {gigabytes(self.setup_bytes)} of memory"
+            remedy = f"{cause}, but {gigabytes(free)} is free. Use fewer features."
+            raise bad_value("d", source.d, remedy, NoRoom)
+        self.spec = kernel._resolve(source)
         self.semidefinite = self.spec._built_in and self.spec._semidefinite
         self.indefinite = False  # until `check` finds a negative eigenvalue
         with torch.device("cpu"):  # whatever default the user has set
@@ -118,6 +124,14 @@ class BoundKernel:
         self.indefinite = True
         found = f"on {len(x)} training rows its least eigenvalue is {least:.3g}"
         return [Note(f"The kernel {name} is not positive definite: {found}.", warning=True)]
+
+    def check_slopes(self) -> None:
+        """Refuse a radial profile whose derivatives autograd gets wrong, or cannot follow."""
+        with torch.device("cpu"), suppress(*_FAULTS):
+            if differences_agree(self.spec._profile(self.source.d, "radial"), "radial", 0.4):
+                return
+        remedy = "autograd does not give its derivatives. Write it in smooth torch functions."
+        raise bad_value("kernel", self.spec.name, remedy)
 
     def settings(self) -> dict[str, Any]:
         """The kernel's columns. A user's kernel also gets a fingerprint."""

@@ -28,7 +28,7 @@ class Precomputed(Kernel):
     gram: Any = field(default=None, repr=False)
 
     def _resolve(self, source: Source) -> Self:
-        return replace(self, gram=source.gram)  # type: ignore[attr-defined]
+        return replace(self, gram=source.gram)
 
     def _module(self, d: int) -> gpytorch.kernels.Kernel:
         return _LookupModule(self.gram)

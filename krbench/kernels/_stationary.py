@@ -44,9 +44,9 @@ class _RationalModule(gpytorch.kernels.RQKernel):
         return torch.log1p(halves / self.alpha).mul_(-self.alpha).exp_()
 
 
-def _scaled(module: gpytorch.kernels.Kernel, x1: Tensor, x2: Tensor) -> list[Tensor]:
+def _scaled(module: gpytorch.kernels.Kernel, x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
     """Far from the origin, as timestamps are, dividing first would round the differences away."""
-    return [(x - x2[0]).div_(module.lengthscale) for x in (x1, x2)]
+    return (x1 - x2[0]).div_(module.lengthscale), (x2 - x2[0]).div_(module.lengthscale)
 
 
 def _squares(module: Any, x1: Tensor, x2: Tensor, diag: bool, times: float) -> Tensor:

@@ -89,6 +89,15 @@ def test_other_kernels_are_refused(kernel):
         plain.run(DATA, kernel, estimator=ARD())
 
 
+def test_a_profile_that_autograd_cannot_follow_is_refused():
+    class Detached(kernels.Radial):
+        def profile(self, t):
+            return torch.exp(-t.detach()) / (1 + t)
+
+    with pytest.raises(kb.KrbenchError, match="autograd"):
+        plain.run(DATA, Detached(), estimator=ARD())
+
+
 def test_it_says_what_it_ignores(capsys):
     plain.run(plain.arrays(*DATA, group=np.arange(80) // 2), kernels.RBF(3), estimator=ARD(), n=9)
     said = capsys.readouterr().err

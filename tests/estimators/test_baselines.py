@@ -86,7 +86,8 @@ def test_any_regressor_takes_many_outputs(model):
 
 
 def test_every_random_state_left_open_is_seeded_from_the_trial():
-    search = GridSearchCV(ExtraTreeRegressor(), {"max_depth": [2, 3]}, cv=KFold(2, shuffle=True))
+    trees = {"svr": [ExtraTreeRegressor(max_depth=depth) for depth in (2, 3)]}
+    search = GridSearchCV(make_pipeline(SVR()), trees, cv=KFold(2, shuffle=True))
     state = np.random.get_state()[1].copy(), np.random.get_state()[2]
     first, again = (plain.run(DATA, estimator=Sklearn(search), trials=2) for _ in range(2))
     assert first.equals(again) and first.test_mse.nunique() == 2

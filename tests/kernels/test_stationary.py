@@ -66,6 +66,12 @@ def test_inputs_far_from_the_origin_keep_their_digits(cls, lengthscale):
     assert gram(cls(lengthscale), x + 1.7e12) == approx(gram(cls(lengthscale), x), rel=1e-10)
 
 
+def test_rows_too_wide_to_try_are_refused_before_they_are_drawn(monkeypatch):
+    monkeypatch.setattr("krbench.kernels._bound.available_bytes", lambda: 10**8)
+    with pytest.raises(kb.KrbenchError, match=r"d=20000.*memory"):
+        plain.run(kb.data.Synthetic(d=20_000), RBF("median"), n=5)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
