@@ -1,14 +1,17 @@
 """Kernel matrices, evaluated in cache-sized blocks and shared between factorisations."""
 
 from collections.abc import Iterator
+from itertools import combinations_with_replacement, product
 
+import torch
 from torch import Tensor
 
-from krbench._solvers.panels import Lower, panel_width
+from krbench._solvers.panels import Lower, allocate, panel_width
 from krbench._solvers.problem import KernelFunction, Problem, System
 
 _CACHE_ELEMENTS = 2**19
 _STREAM_ELEMENTS = 2**23
+BLOCK_SIDE = 1280  # of a block that is used at once and not kept
 
 
 def stream_rows(columns: int) -> int:
@@ -27,6 +30,29 @@ def fill(out: Tensor, kernel: KernelFunction, x1: Tensor, x2: Tensor) -> Tensor:
         for rows in blocks(len(x1), most // (columns.stop - columns.start)):
             out[rows, columns] = kernel(x1[rows], x2[columns])
     return out
+
+
+def gram_product(kernel: KernelFunction, x: Tensor, vectors: Tensor) -> Tensor:
+    """vectors·k(x, x), without holding it. Each block below the diagonal is used twice."""
+    out, parts = torch.zeros_like(vectors), list(blocks(len(x), _side(x)))
+    for first, second in combinations_with_replacement(parts, 2):
+        block = kernel(x[first], x[second])
+        out[:, second].addmm_(vectors[:, first], block)
+        if first != second:
+            out[:, first].addmm_(vectors[:, second], block.T)
+    return out
+
+
+def cross_product(kernel: KernelFunction, x: Tensor, x_test: Tensor, vectors: Tensor) -> Tensor:
+    """vectors·k(x, x_test), without holding it."""
+    out = vectors.new_zeros(len(vectors), len(x_test))
+    for rows, columns in product(blocks(len(x), _side(x)), blocks(len(x_test), _side(x))):
+        out[:, columns].addmm_(vectors[:, rows], kernel(x[rows], x_test[columns]))
+    return out
+
+
+def _side(x: Tensor) -> int:
+    return BLOCK_SIDE if x.is_cpu else 2 * BLOCK_SIDE
 
 
 class Matrices:
@@ -52,7 +78,7 @@ class Matrices:
     def _evaluate(self, n: int, width: int) -> Lower:
         gram = Lower.empty(self._x, n, width)
         for start, stop, panel in gram:
-            fill(panel, self.system.kernel, self._x[start:n], self._x[start:stop])
+            fill(panel.T, self.system.kernel, self._x[start:stop], self._x[start:n])
         return gram
 
     def cross(self, n: int) -> Iterator[tuple[slice, Tensor]]:
@@ -66,4 +92,12 @@ class Matrices:
                 yield rows, self._cross[:n, rows]
 
     def _evaluate_cross(self, x: Tensor, x_test: Tensor) -> Tensor:
-        return fill(x.new_empty(len(x), len(x_test)), self.system.kernel, x, x_test)
+        return fill(allocate(x, len(x), len(x_test)), self.system.kernel, x, x_test)
+
+
+def padded_targets(problem: Problem, sizes: list[int]) -> tuple[Tensor, Tensor]:
+    """A row for each size and output, with zeros past that size; and a mask of the rest."""
+    targets = problem.targets[: max(sizes)].T
+    heights = torch.tensor(sizes, device=targets.device).repeat_interleave(len(targets))
+    inside = torch.arange(targets.shape[1], device=targets.device) < heights[:, None]
+    return targets.repeat(len(sizes), 1).mul_(inside), inside
