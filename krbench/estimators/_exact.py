@@ -23,7 +23,7 @@ class _Inputs(Features):
 
 def exact_system(kernel: BoundKernel) -> System:
     features = _Inputs(kernel.source.d) if type(kernel.spec) is Linear else None
-    return System(kernel, kernel.semidefinite, features)
+    return System(kernel, kernel.semidefinite, features, indefinite=kernel.indefinite)
 
 
 @dataclass(frozen=True)

@@ -74,5 +74,6 @@ class Nystrom(LinearSmoother):
 
     def _systems(self, context: Context) -> dict[int, System]:
         features = _NystromFeatures(context, self.centers)
-        reduced = System(features.kernel, context.kernel.semidefinite, features)
-        return {1: exact_system(context.kernel), self.centers + 1: reduced}
+        exact = exact_system(context.kernel)
+        reduced = System(features.kernel, exact.semidefinite, features, indefinite=exact.indefinite)
+        return {1: exact, self.centers + 1: reduced}
