@@ -5,9 +5,10 @@ torch's x86 builds use MKL, which holds back on AMD processors. SciPy's OpenBLAS
 
 import ctypes
 import platform
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,9 @@ from torch import Tensor
 _LEAST_FLOPS = 2e9
 _FAST_KERNELS = ("Haswell", "Zen", "SkylakeX", "Cooperlake", "SapphireRapids")
 _SMALL_TRIANGLE = 96
+
+_LOCK, _LIMIT = threading.Lock(), ExitStack()
+_USERS: list[None] = []  # of `one_scipy_thread`, in any thread
 
 Wait = Callable[[], object]
 
@@ -63,10 +67,7 @@ class Torch:
 
 
 class OpenBlas(Torch):
-    """The same through SciPy, with one thread for each task.
-
-    OpenBLAS's own threads would spin for 0.1 s after their work, and slow torch's meanwhile.
-    """
+    """The same through SciPy, with one thread for each task."""
 
     def __init__(self, lanes: int) -> None:
         self.lanes, self.pool = lanes, ThreadPoolExecutor(lanes)
@@ -108,27 +109,43 @@ class OpenBlas(Torch):
 
 
 @cache
-def faster_openblas() -> ThreadpoolController | None:
-    """OpenBLAS, on a processor where it beats torch's library."""
+def _scipys() -> ThreadpoolController:
+    """The OpenBLAS that SciPy's wheels bring, which is never torch's own."""
+    return ThreadpoolController().select(prefix="libscipy_openblas")
+
+
+@cache
+def faster_openblas() -> bool:
     described = Path("/proc/cpuinfo")
     processor = described.read_text() if described.exists() else platform.processor()
-    found = ThreadpoolController().select(internal_api="openblas")
-    tuned = any(library["architecture"] in _FAST_KERNELS for library in found.info())
-    return (
-        found
-        if tuned and "AuthenticAMD" in processor and torch.backends.mkl.is_available()
-        else None
-    )
+    tuned = any(library["architecture"] in _FAST_KERNELS for library in _scipys().info())
+    return tuned and "AuthenticAMD" in processor and torch.backends.mkl.is_available()
+
+
+@contextmanager
+def one_scipy_thread() -> Iterator[None]:
+    """Its idle threads would spin for 0.1 s and slow torch's. The last to leave restores them."""
+    with _LOCK:
+        if not _USERS:
+            _LIMIT.enter_context(_scipys().limit(limits=1))
+        _USERS.append(None)
+    try:
+        yield
+    finally:
+        with _LOCK:
+            _USERS.pop()
+            if not _USERS:
+                _LIMIT.close()
 
 
 @contextmanager
 def fastest(flops: float, on_cpu: bool) -> Iterator[Torch]:
     """The library for one operation of this size, on as many threads as torch may use."""
-    if not (on_cpu and flops >= _LEAST_FLOPS and (library := faster_openblas())):
+    if not (on_cpu and flops >= _LEAST_FLOPS and faster_openblas()):
         yield Torch()
         return
     blas = OpenBlas(torch.get_num_threads())
-    with library.limit(limits=1):
+    with one_scipy_thread():
         try:
             yield blas
         finally:

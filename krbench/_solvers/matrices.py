@@ -11,7 +11,7 @@ from krbench._solvers.problem import KernelFunction, Problem, System
 
 _CACHE_ELEMENTS = 2**19
 _STREAM_ELEMENTS = 2**23
-BLOCK_SIDE = 1280  # of a block that is used at once and not kept
+BLOCK_SIDE = 1024  # of a block that is used at once and not kept
 
 
 def stream_rows(columns: int) -> int:
@@ -40,6 +40,7 @@ def gram_product(kernel: KernelFunction, x: Tensor, vectors: Tensor) -> Tensor:
         out[:, second].addmm_(vectors[:, first], block)
         if first != second:
             out[:, first].addmm_(vectors[:, second], block.T)
+        del block  # so that the next takes the same memory, which is in the cache
     return out
 
 

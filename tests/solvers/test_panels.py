@@ -91,7 +91,7 @@ def test_scipy_is_given_only_memory_that_it_can_read():
 
 
 def test_only_long_work_on_the_processor_leaves_torch(monkeypatch):
-    monkeypatch.setattr(blas, "faster_openblas", blas.ThreadpoolController)
+    monkeypatch.setattr(blas, "faster_openblas", lambda: True)
     for flops, on_cpu, kind in [
         (1e12, True, blas.OpenBlas),
         (1e12, False, blas.Torch),
@@ -99,3 +99,17 @@ def test_only_long_work_on_the_processor_leaves_torch(monkeypatch):
     ]:
         with blas.fastest(flops, on_cpu) as chosen:
             assert type(chosen) is kind
+
+
+def test_overlapping_users_leave_the_callers_threads_as_they_were():
+    def threads():
+        return {library["num_threads"] for library in blas._scipys().info()}
+
+    if not threads():
+        pytest.skip("this SciPy brings no OpenBLAS")
+    with blas._scipys().limit(limits=2):
+        first, second = blas.one_scipy_thread(), blas.one_scipy_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}
