@@ -15,9 +15,11 @@ from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._solvers import rank
+from krbench._solvers.blas import one_scipy_thread
+from krbench._solvers.matrices import Matrices
 from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.plan import evaluation_bytes
-from krbench._solvers.problem import Cell, Cost, Fit, KernelFunction, Problem, Shape
+from krbench._solvers.problem import Cell, Cost, Fit, KernelFunction, Problem, Shape, System
 from krbench._solvers.route import (
     CALL,
     CHOLESKY,
@@ -31,7 +33,6 @@ from krbench.estimators._intercept import (
     Choice,
     Expansion,
     chosen_fits,
-    gram,
     mean_diagonal,
     median,
     reference_bytes,
@@ -121,7 +122,8 @@ class ARD(Estimator):
     ) -> Iterator[Fit]:
         lengthscales, shift = chosen[:-1], float(chosen[-1])
         scaled = partial(_scaled, kernel, problem.x[0], kernel.tensor(lengthscales))
-        matrix = gram(scaled, problem.x[: cells[-1].n])
+        system, largest = System(scaled, kernel.semidefinite), cells[-1].n
+        matrix = Matrices(system, problem, largest, keep=False).gram(largest)
         diagonal = matrix.diagonal()
         factor = matrix.factor_(shift)
         sizes = [cell.n for cell in cells if cell.n <= factor.n]
@@ -173,14 +175,15 @@ def _most_likely(
     if (y == y[0]).all():  # every choice gives this constant
         return np.exp(start), ()
     y = y - y.mean(0)
-    found = minimize(
-        partial(objective, with_slopes, x - x.mean(0), y / y.norm() * math.sqrt(len(y))),
-        start,
-        method="L-BFGS-B",
-        jac=True,
-        bounds=np.transpose(bounds),
-        options={"maxiter": _MOST_STEPS, "ftol": _LEAST_GAIN},
-    )
+    with one_scipy_thread():
+        found = minimize(
+            partial(objective, with_slopes, x - x.mean(0), y / y.norm() * math.sqrt(len(y))),
+            start,
+            method="L-BFGS-B",
+            jac=True,
+            bounds=np.transpose(bounds),
+            options={"maxiter": _MOST_STEPS, "ftol": _LEAST_GAIN},
+        )
     text = f"estimator=ard stopped some searches at {_MOST_STEPS} steps, while still improving."
     return np.exp(found.x), (Note(text),) * (found.nit >= _MOST_STEPS)
 
@@ -194,7 +197,7 @@ def objective(with_slopes: WithSlopes, x: Tensor, y: Tensor, logs: Array) -> tup
     z = x / x.new_tensor(np.exp(logs[:-1]))
     matrix, slopes = Lower.empty(x, n, panel_width(n)), []
     for start, stop, panel in matrix:
-        values, slope = with_slopes(squared_distances(z[start:], z[start:stop]))
+        values, slope = with_slopes(squared_distances(z[start:stop], z[start:]).T)
         panel.copy_(values)
         # Where rows coincide the slope may be infinite, but no lengthscale moves them apart.
         slopes.append(slope.nan_to_num_(0, 0, 0))
@@ -220,5 +223,5 @@ def _own_product_(inverse: Lower) -> Lower:
     for index, (start, _, panel) in enumerate(inverse):
         for later in inverse.panels[index:]:
             below = panel[inverse.n - len(later) - start :]
-            below[: later.shape[1]] = later.T @ below
+            below[: later.shape[1]] = (below.T @ later).T
     return inverse

@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from krbench._base.notes import Note
 from krbench._solvers.matrices import blocks, fill, stream_rows
-from krbench._solvers.panels import Lower, panel_width
+from krbench._solvers.panels import Lower
 from krbench._solvers.problem import Cell, Fit, KernelFunction, Problem
 from krbench.estimators._base import Context
 from krbench.kernels._distances import median_distance
@@ -95,13 +95,6 @@ def chosen_fits(problem: Problem, choices: Mapping[Cell, Choice]) -> Iterator[Fi
                 notes=choice.notes,
                 predictor=choice.expansion if "predictor" in problem.wants else None,
             )
-
-
-def gram(kernel: KernelFunction, x: Tensor) -> Lower:
-    matrix = Lower.empty(x, len(x), panel_width(len(x)))
-    for start, stop, panel in matrix:
-        fill(panel, kernel, x[start:], x[start:stop])
-    return matrix
 
 
 def reference_bytes(context: Context) -> float:

@@ -10,9 +10,9 @@ from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._solvers import rank
 from krbench._solvers.leave_out import left_out_mse
-from krbench._solvers.panels import panel_width
+from krbench._solvers.matrices import Matrices
 from krbench._solvers.plan import evaluation_bytes
-from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape
+from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape, System
 from krbench._solvers.route import (
     CALL,
     CHOLESKY,
@@ -27,7 +27,6 @@ from krbench.estimators._intercept import (
     Choice,
     Expansion,
     chosen_fits,
-    gram,
     mean_diagonal,
     median,
     reference_bytes,
@@ -102,11 +101,10 @@ class Tuned(Estimator):
         best: dict[int, tuple[float, Choice, dict[str, float]]] = {}
         all_factored_to = sizes[-1]
         for kernel, multiples in self._kernels(context):
-            matrix = gram(kernel, problem.x[: sizes[-1]])
-            diagonal = matrix.diagonal()
+            matrices = Matrices(System(kernel, kernel.semidefinite), problem, sizes[-1], keep=True)
             for multiple in self._grid("shifts"):
-                shift = multiple * unit
-                factor = matrix.copy(panel_width(matrix.n)).factor_(shift)
+                shift, factor = multiple * unit, matrices.gram(sizes[-1])
+                diagonal, factor = factor.diagonal(), factor.factor_(shift)
                 all_factored_to = min(all_factored_to, factor.n)
                 if not (reached := [n for n in sizes if n <= factor.n]):
                     continue
@@ -123,7 +121,7 @@ class Tuned(Estimator):
                         choice = Choice(Expansion(kernel, *own), shift, {"imprecise": n >= doubt})
                         best[n] = score, choice, multiples | {"shifts": multiple}
                 del factor
-            del matrix
+            del matrices
 
         choices = {}
         for cell in cells:
