@@ -1,4 +1,4 @@
-"""The examples of the README and the tutorial run as written, and the docs' links hold."""
+"""Every example in the manual runs, and its links hold."""
 
 import re
 import shlex
@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import krbench as kb
@@ -13,37 +15,78 @@ from krbench._cli import main
 from krbench._extras import EXTRAS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+NEED_REAL_DATA = ["README", "benchmark", "data"]
+# Commands that take minutes run smaller. The first pattern that matches adds its overrides.
+SMALLER = {
+    "experiment=suite": "data.set=yacht,energy n=30 trials=2 estimator=tuned,mean kernel=rbf",
+    "hydra/launcher": "seed=0,1 dry_run=true",
+    "reproduce": "experiment=rff_gap dry_run=true",
+    "experiment=|iterative": "dry_run=true",
+    "^ (list|compare|plot|report|--help)": "",
+    "forecast": "pilot=100 n=[20,200] trials=1",
+    r"^(?!.* '?n=)": "n=[20,40] trials=2",
+    "data=mnist": "n=[20,40] trials=2",
+}
 
 
 @pytest.fixture
-def follow(tmp_path, monkeypatch):
+def follow(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
 
-    def run_page(page):
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.DOTALL):
+    def run_page(name):
+        if name in NEED_REAL_DATA:
+            monkeypatch.setenv("KRBENCH_DATA", str(request.getfixturevalue("real_data")))
+        names = {"__name__": "__main__"}
+        text = PAGES[name].read_text(encoding="utf-8").replace("\\\n", "")
+        for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
             if named := re.match(r"# (\S+\.(py|yaml))\n", code):
                 Path(named[1]).parent.mkdir(parents=True, exist_ok=True)
                 Path(named[1]).write_text(code)
             elif language == "python":
-                exec(code, {"__name__": "__main__"})
-            for command in re.findall(r"^python -m krbench(.*)", code, re.MULTILINE):
-                assert not main(shlex.split(command, comments=True)), command
+                exec(code, names)
+            for command in re.findall(r"^python -m krbench(.*?)(?:#.*)?$", code, re.MULTILINE):
+                more = next((SMALLER[each] for each in SMALLER if re.search(each, command)), "")
+                assert not main(shlex.split(f"{command} {more}")), command
 
     yield run_page
     sys.modules.pop("mykernels", None)
 
 
+@pytest.fixture
+def users_files(tmp_path):
+    """The files that the pages take a reader to have."""
+    x = np.random.default_rng(0).normal(size=(130, 3))
+    table = pd.DataFrame(x, columns=["area", "age", "rooms"])
+    y = np.sin(x[:, 0]) + x[:, 1]
+    table.assign(price=y).to_csv(tmp_path / "mine.csv", index=False)
+    table.assign(price=y, id=range(130), street="a").to_csv(tmp_path / "houses.csv", index=False)
+    table.assign(pressure=y, patient=np.arange(130) // 2).to_csv(tmp_path / "visits.csv")
+    np.savez(tmp_path / "kernel.npz", K=x @ x.T, y=y)
+
+
+@pytest.mark.parametrize("name", sorted(PAGES.keys() - {"tutorial", "extending", "benchmark"}))
+def test_examples(name, follow, users_files):
+    follow(name)
+
+
 def test_tutorial(follow):
-    follow(ROOT / "docs" / "tutorial.md")
-    assert Path("mine.pdf").read_bytes().startswith(b"%PDF")
-    assert "inversemultiquadric" in Path("runs/report.html").read_text()
+    follow("tutorial")
+    assert all(Path(name).read_bytes().startswith(b"%PDF") for name in ("houses.pdf", "mine.pdf"))
+    assert "boosting" in Path("runs/compare.tex").read_text()
+    assert list(kb.needed(kb.load("labels"), target=0.5).basis) == ["measured"]
+    assert "inversemultiquadric" in set(kb.load("kernels").kernel)
+
+
+def test_benchmark(follow, users_files):
+    follow("benchmark")
+    assert all(name in Path("mine/compare.tex").read_text() for name in ("svr", "tuned"))
 
 
 def test_extending(follow):
     with patch.dict(EXTRAS):
-        follow(ROOT / "docs" / "extending.md")
+        follow("extending")
     table = kb.load("runs")
     neighbours = table[table.estimator == "neighbours"]
     assert (neighbours.variance > 0.01).all() and neighbours.ridge.isna().all()
@@ -52,13 +95,7 @@ def test_extending(follow):
     assert Path("neighbours.png").exists() and Path("worst.png").exists()
 
 
-def test_readme(follow, real_data, monkeypatch):
-    monkeypatch.setenv("KRBENCH_DATA", str(real_data))
-    follow(ROOT / "README.md")
-    assert "yearmsd-rbf-krr" in Path("runs/report.html").read_text()
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
