@@ -22,7 +22,7 @@ def draw(table: pd.DataFrame, looks: Mapping[str, int], metric: str) -> Figure:
     lone, table = table[table["sets"] == 1], table[table["sets"] > 1]
     sets = table.groupby("n")["sets"].first()
     ticks = sets.iloc[np.unique(np.linspace(0, len(sets) - 1, _MOST_TICKS).round().astype(int))]
-    labels = {"rank": "mean rank (1 is best)", "ratio": f"{metric} over the best model's"}
+    labels = {"rank": "mean rank (1 is best)", "ratio": "ratio to the best"}
 
     def paint(panels: list[Axes]) -> layout.Entries:
         for axes, (name, label) in zip(panels, labels.items(), strict=True):
@@ -37,7 +37,7 @@ def draw(table: pd.DataFrame, looks: Mapping[str, int], metric: str) -> Figure:
         set_scale(panels[1].yaxis, table["ratio"], name="log" if table["ratio"].max() > 3 else None)
         return list(zip(panels[0].lines, looks, strict=True))
 
-    title = f"{counted([len(looks)], 'model')} on {counted(sets, 'data set')}"
+    title = f"By {metric}: {counted([len(looks)], 'model')} on {counted(sets, 'data set')}"
     caption = "A data set counts where every model ran at that n. The ratio is a geometric mean."
     remarks = [f"Left out: n = {span(lone['n'])} where only one has it."] if len(lone) else []
     return layout.draw([layout.Row(title, caption, remarks, 2, 2, paint, 3.8)])

@@ -10,14 +10,17 @@ from krbench._figures.labels import grouped, metric_name, printable
 from krbench._report.compare import Comparison
 from krbench._report.text import NO_VALUE, Bold, frame, listed, number
 
-BOLD = "Bold marks the best model, and any that the 5% level does not tell apart from it."
-_MOST_WIDE_COLUMNS = 5  # with room for a standard error
+_TIES = "any that these trials do not tell apart from it, by Holm's test at the 5% level"
+BOLD = f"Bold marks the best model, and {_TIES}."
+TIED = f"Tied with the best model is {_TIES}. It may still be worse."
+_MOST_WIDE_COLUMNS = 4  # with room for a standard error
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {char: f"{{{char}}}" for char in "[*"}
 _LATEX |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 
 
-def _line(row: Any, metric: str) -> dict[str, str]:
+def _line(row: Any, metric: str, with_ties: bool) -> dict[str, str]:
+    tied = with_ties and row.tied is True
     known = pd.notna(row.low) and row.model != row.reference
     return {
         "model": row.model,
@@ -25,8 +28,8 @@ def _line(row: Any, metric: str) -> dict[str, str]:
         "stderr": number(row.stderr, 2),
         "difference": "reference" if row.model == row.reference else number(row.difference, 3),
         "95% interval": f"{number(row.low, 3)} to {number(row.high, 3)}" if known else NO_VALUE,
-        "p": number(row.p_value, 2),
-        "rank": "best" if row.rank == 1 else number(row.rank) + ", tied" * (row.tied is True),
+        "Holm's p": number(row.p_value, 2),
+        "rank": "best" if row.rank == 1 else number(row.rank) + ", tied" * tied,
         "seconds a fit": number(row.seconds, 2),
     }
 
@@ -38,7 +41,7 @@ def contests(comparison: Comparison) -> Iterator[tuple[str, str, pd.DataFrame]]:
         data, metric = rows[0].data, metric_name(comparison.metric, units[rows[0].data])
         trials = f", means of {number(rows[0].trials)} paired trials" * (rows[0].trials > 1)
         heading = f"{data} at n = {rows[0].n}{trials}"
-        yield data, heading, frame([_line(row, metric) for row in rows])
+        yield data, heading, frame([_line(row, metric, not comparison.reference) for row in rows])
 
 
 def winners(comparison: Comparison) -> pd.DataFrame:
@@ -66,11 +69,17 @@ def matrices(comparison: Comparison) -> Iterator[pd.DataFrame]:
     ]
     for alike in grouped(places, lambda rows: tuple(row.model for row in rows)):
         wide = min(len(alike), len(alike[0])) <= _MOST_WIDE_COLUMNS
-        lines = [["", "n", *(row.model for row in alike[0])]]
-        lines += [[r[0].data, str(r[0].n), *(_cell(row, wide) for row in r)] for r in alike]
-        if len(alike[0]) > len(alike):
-            lines = [list(line) for line in zip(*lines, strict=True)]
-        yield pd.DataFrame(lines[1:], columns=lines[0], dtype=object)
+        names, cells = (
+            [r.model for r in alike[0]],
+            [[_cell(r, wide) for r in rows] for rows in alike],
+        )
+        if len(names) > len(alike):
+            head = ["model", *(f"{rows[0].data}, n = {rows[0].n}" for rows in alike)]
+            lines = list(zip(names, *cells, strict=True))
+        else:
+            head = ["data", "n", *names]
+            lines = [(r[0].data, str(r[0].n), *row) for r, row in zip(alike, cells, strict=True)]
+        yield pd.DataFrame(lines, columns=head, dtype=object)
 
 
 def _escaped(text: str) -> str:
@@ -90,7 +99,7 @@ def latex(comparison: Comparison) -> str:
     lines = [f"% {_escaped(text) if place else text}" for place, text in enumerate(remarks)]
     for matrix in matrices(comparison):
         heads = [_escaped(name) for name in matrix.columns]
-        if len(heads) > _MOST_WIDE_COLUMNS + 2:
+        if len(heads) > _MOST_WIDE_COLUMNS:
             heads = [r"\shortstack{" + head.replace(", ", r"\\") + "}" for head in heads]
         body = [[_escaped(name), *map(_latex_value, row)] for name, *row in matrix.to_numpy()]
         head, *rows = (" & ".join(cells) + r" \\" for cells in (heads, *body))

@@ -19,8 +19,8 @@ from krbench._results.record import Record
 _MOST_LINES, _MOST_DATA_SETS = 12, 4
 
 
-def _lines(table: pd.DataFrame, left: int = 1) -> list[str]:
-    lines = aligned(table.head(_MOST_LINES), left)
+def _lines(table: pd.DataFrame) -> list[str]:
+    lines = aligned(table.head(_MOST_LINES))
     if len(table) > _MOST_LINES:
         lines.append(f"  ... and {len(table) - _MOST_LINES} more, which the report lists")
     return lines
@@ -48,6 +48,6 @@ def summary(records: Iterable[Record], target: float | None = None) -> str:
         blocks.append(findings.footnotes(tables))
     if target is not None:
         title, sizes, notes = needed.readable(all_models, target)
-        blocks += [[f"{title}.", *_lines(sizes, left=2)], notes]
+        blocks += [[f"{title}.", *aligned(sizes, left=2)], notes]
     blocks.append([caution.text for caution in status_cautions(all_models)])
     return "\n\n".join("\n".join(block) for block in blocks if block)

@@ -82,7 +82,7 @@ def test_list_has_a_line_for_each_experiment(runs, capsys):
     *lines, last = capsys.readouterr().out.splitlines()
     assert sum(" complete " in line and " n=10,20 ridge=0 " in line for line in lines) == 6
     (line,) = (line for line in lines if one.experiment in line)
-    for text in ("incomplete, 2 missing, 16 rows failed", "n=10 to 400 (8)", "kernel.degree=2"):
+    for text in ("incomplete, 2 missing, 16 rows failed", "n=10..400(8)", "kernel.degree=2"):
         assert text in line
     assert "n_test=100" in last
 

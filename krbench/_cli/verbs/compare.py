@@ -31,6 +31,7 @@ def _run(arguments: Arguments) -> int:
     size = value_of(asked.options.pop("n", "null"))
     compared = comparison(asked.table(), size, **asked.options)
     remarks = [("warning: " * note.warning) + note.text for note in compared.remarks()]
+    remarks += [standings.TIED] * (compared.paired and not compared.reference)
     files = [asked.folder / f for f in ("compare.csv", "compare.tex", "ranks.csv", "ranks.png")]
     write_csv(compared.rows[COLUMNS], files[0])
     write_whole(files[1], standings.latex(compared).encode(errors="backslashreplace"))
