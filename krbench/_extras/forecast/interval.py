@@ -1,7 +1,7 @@
 """The 80% interval of a forecast.
 
-Each source of doubt is a distance in log MSE, and they add in quadrature. Their weights were set
-on the calibration sets of benchmarks/forecast.py, so that a tenth of the cases fall on each side.
+Each source of doubt is a distance in log MSE, and they add in quadrature. Their weights were
+fitted so that a tenth of the cases fall on each side; docs/forecast.md names the data.
 """
 
 import math
@@ -23,9 +23,9 @@ def factors(risk: Risk, noise: float, n: int, pilot: int | None) -> tuple[float,
         reach = math.log(max(1, n / pilot))
         # Added noise is known, so doubts about R touch only R's share of the error.
         share = risk.residual / (risk.residual + noise) if noise else 1.0
-        sampling, drift = share * risk.error, share * 0.2 * math.sqrt(reach)
+        sampling, drift, fall = share * risk.error, share * math.sqrt(reach), share * risk.fall
         # Squared errors are skewed, and more so as E grows: the mean holds fits that few see.
         swing = math.log(max(1, risk.inflation)) * (1 + reach)
-        below = math.hypot(_THEORY, drift, sampling, 0.15 * swing, 0.5 * share * risk.fall)
-        above = math.hypot(_THEORY, drift, 1.5 * sampling, 0.3 * swing)
+        below = math.hypot(_THEORY, 0.93 * sampling, 0.23 * drift, 0.17 * swing, 0.65 * fall)
+        above = math.hypot(_THEORY, 1.54 * sampling, 0.13 * drift, 0.36 * swing)
     return math.exp(-min(below, _LARGEST_LOG)), math.exp(min(above, _LARGEST_LOG))
