@@ -69,11 +69,13 @@ class Filtered:
         held_up = (sizes < abs(self.shift)) * (rank.EPS * self.largest)
         if (rank.least_margin(spectrum.rounding.maximum(held_up)) > margin)[kept].any():
             return True
+        fading = (sizes[kept] < rank.EPS**0.5 * self.largest).any()
+        if spectrum.truncated and fading:  # only a shift well above what the map lost hides it
+            return bool(abs(self.shift) < rank.least_margin(rank.cutoff(len(sizes), self.largest)))
         if self.rank == spectrum.n:
             return False
         genuine = (sizes > _CLEAR_GAP * spectrum.n * spectrum.rounding)[~kept].any()
         whole_rows = self.limit > spectrum.typical_entry / _CLEAR_GAP > 0
-        fading = (sizes[kept] < rank.EPS**0.5 * self.largest).any()
         unexplained = self.rank < spectrum.distinct_rows and (whole_rows or fading)
         return bool(not self.clear_cut or genuine or unexplained)
 

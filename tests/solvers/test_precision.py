@@ -6,7 +6,7 @@ import numpy as np
 import oracle
 import plain
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -94,6 +94,8 @@ def check_digits(seed):
 
 @settings(max_examples=40)
 @given(seed=st.integers(0, 10**6))
+@example(seed=364)  # the rank rule cuts between eigenvalues that lie far apart
+@example(seed=548)  # the same, among Nyström's centres
 def test_a_row_that_is_not_flagged_has_four_digits(seed):
     check_digits(seed)
 
