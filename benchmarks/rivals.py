@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy.linalg import blas, cho_factor, cho_solve
 from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
@@ -18,6 +19,27 @@ def scikit_learn(data, cells):
         for n, shift in cells
     )
     return [_mse(model.predict(x_test), y_test) for model in models]
+
+
+def scipy_loop(data, cells):
+    """Both kernel matrices once, by one product and one pass each. A lone fit copies nothing."""
+    x, y, x_test, y_test = data
+    x = x[: cells[-1][0]]
+
+    def rbf(a, b):
+        left = np.column_stack([a, (a * a).sum(1), np.ones(len(a))])
+        right = np.column_stack([-2 * b, np.ones(len(b)), (b * b).sum(1)])
+        exponents = blas.dgemm(-1 / a.shape[1], left.T, right.T, trans_a=True)
+        return np.exp(exponents, out=exponents)
+
+    gram, cross, errors = rbf(x, x), rbf(x_test, x), []
+    for n, shift in cells:
+        system = gram if len(cells) == 1 else gram[:n, :n].copy("F")
+        system[np.diag_indices(n)] += shift
+        factor = cho_factor(system, lower=True, overwrite_a=True, check_finite=False)
+        weights = cho_solve(factor, y[:n], check_finite=False)
+        errors.append(_mse(blas.dgemv(1, cross[:, :n], weights), y_test))
+    return errors
 
 
 def torch_loop(data, cells):

@@ -1,7 +1,7 @@
 """Time krbench beside refitting loops, and check that the answers agree.
 
     python benchmarks/speed.py                    the usual cases, up to half an hour
-    python benchmarks/speed.py nystrom mnist      the long ones, by name
+    python benchmarks/speed.py single surface     some cases, by name; the long ones run only so
 
 Each contender runs in a fresh process with the same data and threads, after a small warm-up.
 Peak memory is read from /proc, so this needs Linux.
@@ -23,15 +23,23 @@ from pathlib import Path
 
 import numpy as np
 import rivals
+import threadpoolctl
 import torch
 
 import krbench as kb
 from krbench._base import grid as _grid
 from krbench._base.device import product_rate
+from krbench._solvers.blas import faster_openblas
 
 N_TEST, ALL_SONGS, AGREEMENT = 1000, 463_715, 1e-8
 Turn = namedtuple("Turn", "answer seconds extra whole")
-LOOPS = {"scikit-learn": rivals.scikit_learn, "torch loop": rivals.torch_loop}
+LOOPS = {
+    "scikit-learn": rivals.scikit_learn,
+    "SciPy loop": rivals.scipy_loop,
+    "torch loop": rivals.torch_loop,
+}
+# They hold OpenBLAS to an older processor's code, which would slow the rivals.
+HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,8 @@ class Case:
     flops: object = None
     generated_rows: int = 0
     noise: float = 0.0
+    solver: str = "auto"
+    beside: str = ""  # another case, whose time by krbench is the yardstick
 
     def grid(self):
         return {"ridge": 1e-3, "ridge_decay": 1, "decomposition": "none"} | self.settings
@@ -75,14 +85,25 @@ CASES = {
         "50 ridges at n = 3,000",
         {"n": 3000, "ridge": "log:1e-3:1e2:50"},
         LOOPS | {"himalaya": rivals.himalaya},
-        lambda n: 4 * n**3 / 3 + kernel_flops(n),
     ),
     "single": Case("One fit at n = 4,000", {"n": 4000}, LOOPS, one_factor),
+    "single-10k": Case(
+        "One fit at n = 10,000", {"n": 10_000}, {"SciPy loop": rivals.scipy_loop}, one_factor
+    ),
+    "growing": Case(
+        "100 sizes up to 4,000, ridge_decay = 0",
+        {"n": "lin:40:4000:100", "ridge_decay": 0},
+        beside="sizes",
+    ),
+    "surface": Case(
+        "100 sizes up to 4,000 by 50 ridges, ridge_decay = 0",
+        {"n": "lin:40:4000:100", "ridge": "log:1e-7:0.1:50", "ridge_decay": 0},
+        beside="sizes",
+    ),
     "schedule": Case(
         "25 sizes up to 4,000, ridge_decay = 1/3",
         {"n": "lin:160:4000:25", "ridge_decay": 1 / 3},
         LOOPS,
-        lambda n: kernel_flops(n) + sum((n * i / 25) ** 3 / 3 for i in range(1, 26)),
     ),
     "small": Case("100 sizes up to 1,000", {"n": "lin:10:1000:100"}, LOOPS, one_factor),
     "tenfold": Case("100 sizes up to 10,000", {"n": "lin:100:10000:100"}, {}, one_factor),
@@ -96,6 +117,19 @@ CASES = {
         )
         for name, rows in (("linearized-tenth", ALL_SONGS // 10), ("linearized", ALL_SONGS))
     },
+    **{
+        f"{solver}-{rows // 1000}k": Case(
+            f"One fit to {rows:,} generated rows, solver = {solver}",
+            {"n": rows, "ridge": 1e-5, "ridge_decay": 0},
+            generated_rows=rows,
+            solver=solver,
+        )
+        for solver, sizes in (
+            ("iterative", (20_000, 60_000, 120_000)),
+            ("direct", (20_000, 60_000)),
+        )
+        for rows in sizes
+    },
     "nystrom": Case(
         f"nystrom, 2,000 centres, {ALL_SONGS:,} generated rows",
         {"n": ALL_SONGS, "estimator": NYSTROM},
@@ -104,7 +138,7 @@ CASES = {
         generated_rows=ALL_SONGS,
     ),
 }
-ON_REQUEST = ("nystrom", "mnist", "belkin")
+ON_REQUEST = ("iterative-60k", "iterative-120k", "direct-60k", "nystrom", "mnist", "belkin")
 # Belkin, Ma and Mandal (2018): the percentage of MNIST's test images misclassified.
 PUBLISHED = {500: 9.35, 1500: 5.49, 3000: 4.10, 7500: 2.64, 15_000: 2.07, 60_000: 1.24}
 
@@ -125,9 +159,29 @@ def load(case):
 def krbench(case, device, data, cells):
     arrays = kb.data.Arrays(*data, scale="none", center=False, shuffle=False, noise=case.noise)
     grid = case.grid() | {"n": sorted({n for n, _ in cells})}
-    table = kb.run(kb.Experiment(arrays, trials=1, **grid), device=device)
+    table = kb.run(kb.Experiment(arrays, trials=1, **grid), device=device, solver=case.solver)
     # With added noise, the bias is the test MSE of a fit to the clean labels.
-    return list(table["bias" if case.noise else "test_mse"])
+    return table.assign(answer=table["bias" if case.noise else "test_mse"])
+
+
+def blas_libraries():
+    """Each side's library and the processor code that it chose, as a new process finds them."""
+    loaded = {
+        Path(info["filepath"]).parent.name: (
+            f"{info['internal_api']} {info['version']}, {info.get('architecture', 'its own')} "
+            f"kernels, {info['num_threads']} threads"
+        )
+        for info in threadpoolctl.threadpool_info()
+        if info["user_api"] == "blas"
+    }
+    name = re.search(r"BLAS_INFO=(\w+)", torch.__config__.show())[1]
+    hardware = torch.backends.cpu.get_cpu_capability()
+    own = f"{name}, which picks its kernels on {hardware}, {torch.get_num_threads()} threads"
+    chosen = "SciPy's for long factorisations and solves, else " if faster_openblas() else ""
+    lines = [
+        f"SciPy, scikit-learn and himalaya ({home}): {about}" for home, about in loaded.items()
+    ]
+    return "\n  ".join(["BLAS", *lines, f"torch: {own}", f"krbench: {chosen}torch's"])
 
 
 def resident(kind):
@@ -167,34 +221,50 @@ def new_process():
 def compare(name, device, rounds):
     """The contenders take turns, so that a machine whose speed drifts treats them alike."""
     case, rates = CASES[name], []
-    turns = {rival: [] for rival in ("krbench", *case.rivals)}
+    entries = [(name, rival) for rival in ("krbench", *case.rivals)]
+    turns = {entry: [] for entry in entries + [(case.beside, "krbench")] * bool(case.beside)}
     with ExitStack() as stack:
-        processes = {rival: stack.enter_context(new_process()) for rival in turns}
+        processes = {entry: stack.enter_context(new_process()) for entry in turns}
         for _ in range(rounds):
-            for rival, process in processes.items():
-                turns[rival].append(process.submit(contend, name, rival, device).result())
+            for entry, process in processes.items():
+                turns[entry].append(process.submit(contend, *entry, device).result())
             rates.append(product_rate(torch.device(device)))
 
-    n, ours = case.cells()[-1][0], turns["krbench"]
-    rate, agreed = statistics.median(rates), True
-    print(f"\n{case.title} (matrix products: {rate / 1e9:.0f} GFLOP/s)")
-    for rival, theirs in turns.items():
-        seconds, first = statistics.median(turn.seconds for turn in theirs), theirs[0]
-        line = f"  {rival:18} {seconds:8.3f} s  +{first.extra / 1e9:.2f} GB"
-        if rival == "krbench":
-            line += "" if case.generated_rows else f" ({first.extra / 8 / n**2:.2f} n × n matrices)"
-            line += f", {first.whole / 1e9:.2f} GB in all"
-            line += f"; {case.flops(n) / seconds / rate:.0%} of the product rate"
+    rate, ours = statistics.median(rates), turns.pop((name, "krbench"))
+    table, gaps = ours[0].answer, []
+    line = f"{spent('krbench', ours)}, {ours[0].whole / 1e9:.2f} GB in all"
+    line += f"; by {', '.join(sorted(set(table.route)))}"
+    if case.flops:
+        share = case.flops(table.n.max()) / statistics.median(turn.seconds for turn in ours) / rate
+        line += f"; {share:.0%} of the product rate"
+    if len(table) == 1:
+        line += f"; test MSE {table.test_mse[0]:.12g}"
+    if "residual" in table:
+        line += f"; residual {table.residual.max():.1e}"
+    print(f"\n{case.title} (torch's matrix products: {rate / 1e9:.0f} GFLOP/s)\n{line}")
+    for (other, rival), theirs in turns.items():
+        if other == name:
+            line = f"{spent(rival, theirs)}; {ratio(theirs, ours)} krbench's"
+            answers = theirs[0].answer
         else:
-            ratios = [other.seconds / own.seconds for other, own in zip(theirs, ours, strict=True)]
-            line += f"; {statistics.median(ratios):.3g} times krbench's time"
-            line += f" ({min(ratios):.3g} to {max(ratios):.3g})"
-            if first.answer is not None:
-                gap = np.abs(np.divide(ours[0].answer, first.answer) - 1).max()
-                agreed &= gap <= AGREEMENT
-                line += f"; answers differ by {gap:.0e}"
+            line = f"{spent(f'krbench on {other}', theirs)}; the above is {ratio(ours, theirs)} it"
+            table = table.sample(10, random_state=0).sort_index()  # all would take too long
+            answers = rivals.scipy_loop(load(case), [case.cells()[row] for row in table.index])
+        if answers is not None:
+            gaps.append(np.abs(table.answer / answers - 1).max())
+            line += f"; {len(table)} answers differ by {gaps[-1]:.0e}"
         print(line, flush=True)
-    return agreed
+    return all(gap <= AGREEMENT for gap in gaps) and set(ours[0].answer.status) == {"ok"}
+
+
+def spent(who, turns):
+    seconds = statistics.median(turn.seconds for turn in turns)
+    return f"  {who:18} {seconds:8.3f} s  +{turns[0].extra / 1e9:.2f} GB"
+
+
+def ratio(above, below):
+    ratios = [one.seconds / other.seconds for one, other in zip(above, below, strict=True)]
+    return f"{statistics.median(ratios):.3g} ({min(ratios):.3g} to {max(ratios):.3g}) times"
 
 
 def mnist(sizes, trials, device):
@@ -216,7 +286,11 @@ def main():
     parser.add_argument("--device", default="cpu", help="for krbench; the rivals stay on the CPU")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    print(f"{torch.get_num_threads()} threads")
+    for variable in HANDICAPS:
+        if os.environ.pop(variable, None) is not None:
+            print(f"{variable} is unset for every contender.")
+    with new_process() as process:
+        print(process.submit(blas_libraries).result())
     curves = {"mnist": ([*PUBLISHED, "log:10:60000:20"], 1), "belkin": (list(PUBLISHED)[:4], 5)}
     agreed = True
     for name in arguments.cases or [name for name in CASES if name not in ON_REQUEST]:
@@ -226,7 +300,7 @@ def main():
         else:
             agreed &= compare(name, arguments.device, arguments.rounds)
     if not agreed:
-        raise SystemExit(f"Some answers differ by more than {AGREEMENT}.")
+        raise SystemExit(f"Some answers differ by more than {AGREEMENT}, or a fit is not ok.")
 
 
 if __name__ == "__main__":
