@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from krbench._base.checks import choice
 from krbench._base.component import Component
 from krbench._base.errors import KrbenchError, NoRoom, bad_value, suggest
 from krbench._cli.groups import COMPONENTS
@@ -91,9 +92,7 @@ def component_class(group: str, given: Any, import_dirs: tuple[Path, ...]) -> ty
     for each in known.values():
         if name not in known and len(given) > 1 and given.keys() <= set(field_names(each)):
             return each
-    if name not in known:
-        raise bad_value(f"{group}.name", name, f"unknown name. {suggest(name, known)}")
-    return known[name]
+    return known[choice(f"{group}.name", name, known)]
 
 
 def _import_class(key: str, target: str) -> type[Component]:

@@ -21,7 +21,7 @@ def description(records: Sequence[Record]) -> pd.DataFrame:
 def _facts(record: Record) -> dict[str, str]:
     if record.about:
         return dict(record.about)
-    facts = {"source": record.settings["data"], "rows": record.data_rows}  # all that old runs kept
+    facts = {"source": record.settings["data"], "rows": record.data_rows}  # in every header
     facts |= {"features": record.rows["d"].iloc[0], "target": record.settings.get("data.target")}
     facts["scaling"] = record.settings.get("data.scale")
     return {name: str(value) for name, value in facts.items() if value is not None}

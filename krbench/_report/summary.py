@@ -29,8 +29,6 @@ def _lines(table: pd.DataFrame) -> list[str]:
 def summary(records: Iterable[Record], target: float | None = None) -> str:
     """For each data set: peaks, final risks, choices and times; for many, only who wins."""
     kept = store.distinct(records)
-    if not kept:
-        return "No trial finished."
     seconds, table = findings.seconds_by_experiment(kept), store.table(kept)
     all_data = data_sets(table)
     all_models, blocks, tables = models(all_data, table), [], []

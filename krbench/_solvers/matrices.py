@@ -32,6 +32,11 @@ def fill(out: Tensor, kernel: KernelFunction, x1: Tensor, x2: Tensor) -> Tensor:
     return out
 
 
+def diagonal_of(kernel: KernelFunction, x: Tensor, at_once: int = 128) -> Tensor:
+    """k(x, x) for each row."""
+    return torch.cat([kernel(part, part).diagonal().clone() for part in x.split(at_once)])
+
+
 def gram_product(kernel: KernelFunction, x: Tensor, vectors: Tensor) -> Tensor:
     """vectors·k(x, x), without holding it. Each block below the diagonal is used twice."""
     out, parts = torch.zeros_like(vectors), list(blocks(len(x), _side(x)))

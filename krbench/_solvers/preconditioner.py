@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from statistics import geometric_mean
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from krbench._base.errors import KrbenchError
 from krbench._solvers.blas import Torch
-from krbench._solvers.matrices import blocks, fill
+from krbench._solvers.matrices import blocks, diagonal_of, fill
 from krbench._solvers.panels import Lower, allocate, panel_width
 from krbench._solvers.problem import Cell, KernelFunction
 from krbench._solvers.route import triangle_bytes
@@ -30,9 +29,7 @@ class LowRank:
     """
 
     def __init__(self, kernel: KernelFunction, x: Tensor, rank: int, least_shift: float) -> None:
-        diagonal = torch.cat(
-            [kernel(part, part).diagonal().clone() for part in x.split(_CENTRES_AT_ONCE)]
-        )
+        diagonal = diagonal_of(kernel, x, _CENTRES_AT_ONCE)
         self.diagonal, self.rest = diagonal, diagonal.clamp(min=0)
         z, rng = allocate(x, rank, len(x)), np.random.default_rng(0)
         unused = np.ones(len(x), bool)

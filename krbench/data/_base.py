@@ -76,7 +76,7 @@ class Source(ABC):
     shuffled: bool = True
     grouped: bool = False
     flip: float = 0.0  # the share of training labels, in y and in f, that have another class
-    rounded: bool = False  # a feature was made constant, where release 0.1.0 scaled its rounding
+    rounded: bool = False  # a feature varies by float32 rounding alone, and is taken as constant
 
     @property
     def has_features(self) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Part:
 
     x: NDArray[Any]  # (rows, d)
     y: Array  # (rows, outputs)
-    groups: Indices | None = None  # a code for each row; training and test rows share the codes
+    groups: Indices | None = None  # numbered as they first appear, in training and then test rows
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class RealData(Data):
     def _read(self, data_dir: Path) -> Examples: ...
 
     def _open(self, data_dir: Path) -> Source:
-        examples = _groups_renumbered(self._read(data_dir))
+        examples = self._read(data_dir)
         train, test = examples.train, examples.test or examples.train
         splits, notes = self._split(examples)
         self._check_against(examples, min(len(split.train) for split in splits))
@@ -155,18 +155,6 @@ class RealData(Data):
         if self.flip:
             about["target"] += f"; {100 * self.flip:g}% of the training labels are flipped"
         return about
-
-
-def _groups_renumbered(examples: Examples) -> Examples:
-    """By first appearance, so that the groups' names change nothing."""
-    train, test = examples.train, examples.test
-    codes = [part.groups for part in (train, test) if part and part.groups is not None]
-    if not codes:
-        return examples
-    _, first, members = np.unique(np.concatenate(codes), return_index=True, return_inverse=True)
-    groups, rest = np.split(np.argsort(np.argsort(first))[members], [len(train.x)])
-    test = replace(test, groups=rest) if test and len(rest) else test
-    return replace(examples, train=replace(train, groups=groups), test=test)
 
 
 def _digest(examples: Examples) -> str:

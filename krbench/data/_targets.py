@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,20 @@ from krbench.data._base import Array
 from krbench.data._blocks import Workspace, blocks, product
 
 _DIRECTIONS = 512  # along one direction alone, a harmonic has very heavy tails
+
+
+def harmonic_count(k: int, d: int) -> int:
+    """N_k, the number of harmonics of degree k."""
+    return math.comb(k + d - 1, k) - (math.comb(k + d - 3, k - 2) if k > 1 else 0)
+
+
+def gegenbauer(t: Array, d: int) -> Iterator[Array]:
+    """P_0(t), P_1(t), ..., with P_k(1) = 1. SciPy's are not scaled, and vanish at d = 2."""
+    before, now = np.ones_like(t), t
+    yield before
+    for k in count(1):
+        yield now
+        before, now = now, ((2 * k + d - 2) * t * now - k * before) / (k + d - 2)
 
 
 class Harmonics:
@@ -26,33 +41,19 @@ class Harmonics:
         self._d = d
         self._directions = generator(0, 0, "harmonics").standard_normal((d, _DIRECTIONS))
         self._directions /= np.linalg.norm(self._directions, axis=0)
-        between = self._polynomials(self._directions.T @ self._directions)
+        between = gegenbauer(self._directions.T @ self._directions, d)
         self._coefficients = [
-            math.sqrt(energy * self._modes(degree) / values.sum())
+            math.sqrt(energy * harmonic_count(degree, d) / values.sum())
             for degree, (energy, values) in enumerate(zip(energies, between, strict=False))
         ]
 
     def __call__(self, x: Array) -> Array:
         f = np.zeros(len(x))
         for rows, out in zip(blocks(x, _DIRECTIONS), blocks(f, _DIRECTIONS), strict=True):
-            polynomials = self._polynomials(product(rows, self._directions) / math.sqrt(self._d))
+            polynomials = gegenbauer(product(rows, self._directions) / math.sqrt(self._d), self._d)
             for coefficient, values in zip(self._coefficients, polynomials, strict=False):
                 out += coefficient * values.sum(axis=1)
         return f[:, None]
-
-    def _modes(self, k: int) -> int:
-        """N_k, the number of harmonics of degree k."""
-        d = self._d
-        return math.comb(k + d - 1, k) - (math.comb(k + d - 3, k - 2) if k > 1 else 0)
-
-    def _polynomials(self, t: Array) -> Iterator[Array]:
-        """P_0(t), P_1(t), ..."""
-        before, now, k = np.ones_like(t), t, 1
-        yield before
-        while True:
-            yield now
-            before, now = now, ((2 * k + self._d - 2) * t * now - k * before) / (k + self._d - 2)
-            k += 1
 
 
 class Function:

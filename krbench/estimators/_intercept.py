@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from krbench._base.notes import Note
-from krbench._solvers.matrices import blocks, fill, stream_rows
+from krbench._solvers.matrices import blocks, diagonal_of, fill, stream_rows
 from krbench._solvers.panels import Lower
 from krbench._solvers.problem import Cell, Fit, KernelFunction, Problem
 from krbench.estimators._base import Context
@@ -111,5 +111,4 @@ def median(context: Context, norm: int = 2) -> float:
 def mean_diagonal(context: Context) -> float:
     """The unit of shifts, from the same rows."""
     x = context.kernel.tensor(context.source.reference(MEDIAN_ROWS))
-    diagonal = torch.cat([context.kernel(part, part).diagonal() for part in x.split(128)])
-    return float(f"{diagonal.abs().mean():.12g}") or 1.0
+    return float(f"{diagonal_of(context.kernel, x).abs().mean():.12g}") or 1.0

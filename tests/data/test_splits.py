@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from krbench.data import Arrays
 from krbench.data._pool import Examples, Part, RealData
+from krbench.data._tables.categories import group_codes
+from krbench.data._tables.table import from_array
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(5, [1, 10, 100], (43, 3)), RNG.normal(2000, 10, 43)
@@ -27,10 +29,11 @@ class Numbered(RealData):
     def _read(self, data_dir):
         def part(groups, first):
             numbers = first + np.arange(len(groups))[:, None]
-            return Part(numbers, numbers, np.asarray(groups))
+            return Part(numbers, numbers, groups)
 
-        test = None if self.test_groups is None else part(self.test_groups, 0.5)
-        return Examples(part(self.groups, 0.0), test)
+        named = [each for each in (self.groups, self.test_groups) if each is not None]
+        codes = group_codes([from_array(np.asarray(each)) for each in named], [])
+        return Examples(*map(part, codes, (0.0, 0.5)))
 
 
 def numbers(rows):

@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from krbench._base.notes import Note
+from krbench._solvers.matrices import diagonal_of
 from krbench.data._base import Array
 from krbench.estimators._base import Context
 
@@ -24,13 +23,9 @@ def check_shift(context: Context, x: Array) -> list[Note]:
     # Half of the pilot's rows stand in for test rows, and both are measured from the other half.
     x = x[:: math.ceil(len(x) / (2 * COMPARED_ROWS))]
     anchors, rows = kernel.tensor(x[::2]), np.concatenate([x[1::2], test])
-
-    def own_values(each: Tensor) -> Tensor:
-        return torch.cat([kernel(part, part).diagonal() for part in each.split(128)])
-
     inputs = kernel.tensor(rows)
-    distances = own_values(inputs) + (own_values(anchors) - 2 * kernel(inputs, anchors)).amin(1)
-    scores = distances.cpu().numpy()[:, None]
+    nearest = (diagonal_of(kernel, anchors) - 2 * kernel(inputs, anchors)).amin(1)
+    scores = (diagonal_of(kernel, inputs) + nearest).cpu().numpy()[:, None]
     if source.has_features:
         scores = np.hstack([scores, rows[:, :: math.ceil(source.d / _MOST_FEATURES)]])
     trained = len(rows) - len(test)

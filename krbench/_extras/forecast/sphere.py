@@ -6,6 +6,7 @@ eigenvalue E[h(θ) P_k(cos θ)], with P_k the Gegenbauer polynomial scaled to P_
 
 import math
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.special import roots_legendre
@@ -14,6 +15,7 @@ from krbench._extras.forecast.modes import may_be_linear
 from krbench._extras.forecast.theory import KnownSpectrum
 from krbench._solvers.problem import System
 from krbench.data._base import Array
+from krbench.data._targets import gegenbauer, harmonic_count
 from krbench.kernels._bound import BoundKernel
 
 _MOST_MODES, _MOST_DEGREE = 10**11, 500
@@ -60,7 +62,7 @@ def harmonics(system: System, kernel: BoundKernel) -> Harmonics | None:
     angles = math.pi / 2 + min(math.pi / 2, _DEVIATIONS / math.sqrt(d)) * nodes
     weights = weights * np.sin(angles) ** (d - 2)
     weights, h = weights / weights.sum(), profile(angles)
-    values = _gegenbauer(np.cos(angles), d, len(counts)) @ (weights * h)
+    values = np.array([*islice(gegenbauer(np.cos(angles), d), len(counts))]) @ (weights * h)
 
     rounding = _ROUNDING * math.sqrt(weights @ h**2) / np.sqrt(counts)
     kept = np.abs(values) > rounding
@@ -85,14 +87,5 @@ def _counts(d: int) -> Array:
     """N_k for each degree that is computed."""
     counts = [1, d]
     while sum(counts) < _MOST_MODES and len(counts) <= _MOST_DEGREE:
-        k = len(counts)
-        counts.append(math.comb(k + d - 1, k) - math.comb(k + d - 3, k - 2))
+        counts.append(harmonic_count(len(counts), d))
     return np.array(counts, dtype=float)
-
-
-def _gegenbauer(t: Array, d: int, degrees: int) -> Array:
-    """P_k(t), a row for each degree. SciPy's are not scaled, and vanish at d = 2."""
-    rows = [np.ones_like(t), t]
-    for k in range(1, degrees - 1):
-        rows.append(((2 * k + d - 2) * t * rows[k] - k * rows[k - 1]) / (k + d - 2))
-    return np.array(rows)

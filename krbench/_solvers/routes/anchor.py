@@ -24,7 +24,7 @@ from krbench._solvers.matrices import Matrices, blocks, padded_targets
 from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System, grouped
 from krbench._solvers.route import Route, Step
-from krbench._solvers.routes.prefix import trusted_floor
+from krbench._solvers.routes.prefix import surely_sound
 
 # The ratios that one anchor's shifts may span. A wider one takes fewer factors and more steps.
 _SPANS = (2.5, 12, 150)
@@ -66,13 +66,8 @@ class Anchor(Route):
         """Fits for the cells that are surely well conditioned, and that converge."""
         system, gram = matrices.system, matrices.gram(step.n)
         traces = gram.diagonal().abs().cumsum(0).tolist()
-
-        def sure(n: int, shift: float) -> bool:
-            floor = trusted_floor(system, n, traces[n - 1] + n * shift)
-            precise = shift > rank.least_margin(rank.EPS * traces[n - 1])
-            return precise and rank.shift_suffices(shift, floor)
-
-        if not (cells := tuple(cell for cell in step.cells if sure(*cell))):
+        cells = tuple(c for c in step.cells if surely_sound(system, c.n, c.shift, traces[c.n - 1]))
+        if not cells:
             return
         n, (anchor, ratio) = cells[-1].n, _anchor(system, cells)
         factor = gram.leading(n).factor_(anchor)

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
 
-from krbench._solvers import rank, route
+from krbench._solvers import route
 from krbench._solvers.matrices import Matrices, blocks
 from krbench._solvers.panels import Lower
 from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System
 from krbench._solvers.route import Route, Step
-from krbench._solvers.routes.prefix import trusted_floor
+from krbench._solvers.routes.prefix import surely_sound
 
 BAND_WIDTH = 64
 SHIFTS_AT_ONCE = 16
@@ -43,12 +43,7 @@ class Band(Route):
         n, columns = step.n, problem.targets.shape[1]
         gram = matrices.gram(n, BAND_WIDTH)
         trace = gram.diagonal().sum().item()
-        shifts = [
-            shift
-            for _, shift in step.cells
-            if rank.shift_suffices(shift, trusted_floor(matrices.system, n, trace + n * shift))
-            and shift > rank.least_margin(rank.EPS * trace)
-        ]
+        shifts = [c.shift for c in step.cells if surely_sound(matrices.system, n, c.shift, trace)]
         if not shifts:
             return
         reflectors, couplings = _reduce(gram)

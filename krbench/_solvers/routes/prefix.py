@@ -28,6 +28,12 @@ def trusted_floor(system: System, n: int, trace: float) -> float:
     return floor if system.features is None else max(floor, WELL_CONDITIONED * trace)
 
 
+def surely_sound(system: System, n: int, shift: float, trace: float) -> bool:
+    """Whether the shift gives any semidefinite K with this trace full rank and four digits."""
+    precise = shift > rank.least_margin(rank.EPS * trace)
+    return precise and rank.shift_suffices(shift, trusted_floor(system, n, trace + n * shift))
+
+
 def _inverts(sizes: list[int], shape: Shape) -> bool:
     """Whether L⁻¹ is needed, or gives the noise gains sooner than a solve at each size."""
     pays = sum(n**2 for n in sizes[:-1]) * shape.n_test > sizes[-1] ** 3 / 3
