@@ -254,7 +254,7 @@ def compare(name, device, rounds):
             gaps.append(np.abs(table.answer / answers - 1).max())
             line += f"; {len(table)} answers differ by {gaps[-1]:.0e}"
         print(line, flush=True)
-    return all(gap <= AGREEMENT for gap in gaps) and set(ours[0].answer.status) == {"ok"}
+    return all(gap <= AGREEMENT for gap in gaps) and "unconverged" not in set(ours[0].answer.status)
 
 
 def spent(who, turns):
@@ -300,7 +300,9 @@ def main():
         else:
             agreed &= compare(name, arguments.device, arguments.rounds)
     if not agreed:
-        raise SystemExit(f"Some answers differ by more than {AGREEMENT}, or a fit is not ok.")
+        raise SystemExit(
+            f"Some answers differ by more than {AGREEMENT}, or a fit did not converge."
+        )
 
 
 if __name__ == "__main__":

@@ -28,6 +28,10 @@ from krbench._base import grid
 SIZES = grid.sizes("log:20:2000:25", 90, None)
 SETS = ("airfoil", "bike", "concrete", "elevators", "energy", "keggdirected")
 SETS += ("kin40k", "pol", "protein", "skillcraft", "wine", "yacht")
+POL_LENGTHSCALES = (0.52524596, 0.6186301, 1.5090247, 10.132918, 1.7406912, 5.054395, 5.226383)
+POL_LENGTHSCALES += (9.337141, 10.217203, 6.5755534, 3.6486707, 3.0318773, 5.2058926, 8.490589)
+POL_LENGTHSCALES += (7.535358, 3.3828075, 7.956833, 9.567045, 9.314897, 9.894369, 9.533345)
+POL_LENGTHSCALES += (10.515911, 10.594195, 5.8728833, 7.5082574, 4.9715824)
 ONCE = {"trials": 1, "decomposition": "none"}
 
 
@@ -149,8 +153,16 @@ def accuracy(options):
     print(pd.DataFrame(errors).T.round(3))
 
 
+def published(options):
+    """Fold 0 of pol at the hyperparameters of Lin et al. (2023), where SciPy gives 0.083359."""
+    data, ridge = kb.data.UCI("pol", split=0), (0.03674088791012764 / 0.40082889795303345) ** 2
+    cell = {"n": "all", "n_test": "all", "ridge": ridge, "ridge_decay": 1, **ONCE}
+    error = kb.run(kb.Experiment(data, kb.kernels.Matern(POL_LENGTHSCALES), **cell)).test_mse.item()
+    print(f"pol: RMSE {error**0.5 / rows(data, 15_000)[1].std():.6f} deviations of y")
+
+
 def main():
-    parts = {part.__name__: part for part in (floor, groups, search, ard, accuracy)}
+    parts = {part.__name__: part for part in (floor, groups, search, ard, accuracy, published)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--rounds", type=int, default=3, help="krbench's time is their median")

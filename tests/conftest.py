@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -13,6 +14,10 @@ if "PYTEST_XDIST_WORKER" in os.environ:
 
 _DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
 _REAL_DATA = Path(os.environ.pop("KRBENCH_DATA", _DEFAULT_DATA)).resolve()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all that torch and pandas have loaded
 
 
 @pytest.fixture(scope="session")

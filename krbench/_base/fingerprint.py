@@ -36,11 +36,16 @@ _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 
 def fingerprint(parts: object, values: np.ndarray | None = None) -> str:
-    """`values` are what the code gave on some fixed input. They catch what the walk misses."""
-    digest = xxhash.xxh3_64()
-    for piece in _Walk().pieces(parts):
+    """`values` are what the code gave on some fixed input. They catch what the walk misses.
+
+    Without them, the shapes of containers and arrays are hashed, which the pieces leave out.
+    """
+    digest, walk = xxhash.xxh3_64(), _Walk()
+    for piece in walk.pieces(parts):
         digest.update(piece + b"\0")
-    if values is not None:
+    if values is None:
+        digest.update(repr(walk.shapes).encode())
+    else:
         weights = generator(0, 0, "fingerprint").random(values.shape)
         # A sum to ten digits, since the last bits of each value differ between processors.
         digest.update(f"{(weights * values).sum():.9e}".encode())
@@ -54,6 +59,7 @@ class _Walk:
         self.seen: dict[int, Any] = {}
         self.words: set[str] = set()  # every name and string so far: any may be an attribute
         self.read: set[tuple[int, str]] = set()
+        self.shapes: list[object] = []
 
     def pieces(self, root: object) -> Iterator[bytes]:
         pending, followed = [root], 0
@@ -75,12 +81,14 @@ class _Walk:
             if isinstance(thing, str):
                 self.words.add(thing)
             if isinstance(thing, np.ndarray | np.generic):
+                self.shapes.append((thing.shape, thing.dtype.str))
                 yield np.asarray(thing).tobytes()
             elif thing is None or isinstance(thing, int | float | complex | str | bytes):
                 yield repr(thing).encode()
             elif id(thing) not in self.seen:
                 self.seen[id(thing)] = thing
-                stack += _contents(thing)[::-1]
+                stack += (contents := _contents(thing))[::-1]
+                self.shapes.append(len(contents))
 
     def _loose_ends(self, thing: Any) -> list[object]:
         """What `_contents` leaves out."""

@@ -18,7 +18,7 @@ examples:
 flags, in any position:
   -m, --multirun         read A,B and range(N) as a sweep, with a job for each combination
   -cd, --config-dir DIR  also look in DIR/kernel, DIR/data, DIR/estimator and DIR/experiment
-  -h, --help             show this text
+  -h, --help             show this text, or after compare, plot or reproduce that verb's keys
   --version              show the version"""
 _LAUNCHERS = "hydra/launcher=basic (default), joblib, submitit_local or submitit_slurm"
 _WIDTH = 100

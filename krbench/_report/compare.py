@@ -13,7 +13,7 @@ from krbench._base.notes import Note, say
 from krbench._figures.curves import data_sets
 from krbench._figures.labels import counted, grouped, joined
 from krbench._figures.table import tidy
-from krbench._report.models import Model, check_metric, models, shared_sizes
+from krbench._report.models import Model, check_metric, distinct_in, models, shared_sizes
 from krbench._report.spread import Spread, coverages
 from krbench._report.text import listed
 from krbench._results.columns import GRID
@@ -44,7 +44,7 @@ class Comparison:
     notes: list[Note] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
-        entries = [(model, model.values(self.metric)) for model in self.all_models]
+        entries = [(m, m.values(self.metric)) for m in distinct_in(self.all_models, self.metric)]
         if lacking := [model.name for model, values in entries if values.empty]:
             self.notes.append(
                 Note(f"Left out where they have no {self.metric}: {listed(lacking)}.")
@@ -63,7 +63,20 @@ class Comparison:
         ridged = [m for m in self.entrants if m.curve.settings.get("ridge") is not None]
         kinds = grouped(ridged, lambda m: (m.data, joined(m.curve.label, GRID)))
         self.notes += [Note(_BEST_RIDGE)] * (len(kinds) < len(ridged))
+        self.notes += self._loose_ties()
         self.notes += [Note(text, warning=True) for text in self.refusals]
+
+    def _loose_ties(self) -> list[Note]:
+        """A tie reads as "about as good", which one wild trial can make far from true."""
+        best = self.rows.groupby(["data", "n"])["mean"].transform("min")
+        loose = self.rows[self.rows["tied"].eq(True) & (best > 0) & (self.rows["mean"] > 2 * best)]
+        loose = loose.iloc[np.argsort(-loose["mean"] / best[loose.index])]
+        names = dict.fromkeys(f"{row.model} on {row.data}" for row in loose.itertuples())
+        text = (
+            "Not told apart from the best, though with over twice its error: "
+            f"{listed(names)}. The trials are too few or too scattered to decide. Raise trials."
+        )
+        return [Note(text)] * bool(names)
 
     def _refuse_lone_models(self) -> None:
         """Rows that stand alone, where the user must have expected a rival beside them."""

@@ -1,7 +1,7 @@
 """A table's curves as models, grouped by the data that they met, with their values by trial."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -50,6 +50,17 @@ class Model:
             return []
         cause = f"a trial failed, did not converge or has no {metric}"
         return [Note(f"{self} is left out at n = {span(sizes)}, where {cause}.", warning=True)]
+
+
+def distinct_in(all_models: Sequence[Model], metric: str) -> list[Model]:
+    """The models that differ in this metric. A pilot parts curves, but changes no measurement."""
+    if metric.startswith("forecast_"):
+        return list(all_models)
+    once: dict[tuple[str, str], Model] = {}
+    for model in all_models:
+        name = joined(model.curve.label, without=["pilot", *_conditions([model.curve])[0]])
+        once.setdefault((model.data, name), replace(model, name=name))
+    return list(once.values())
 
 
 def shared_sizes(all_sizes: Iterable[pd.Index]) -> list[int]:

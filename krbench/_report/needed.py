@@ -32,15 +32,14 @@ def crossing(curve: pd.Series, target: float) -> float:
     return float(np.ceil(size * (1 - 1e-12)))
 
 
-def _measured(model: Model, values: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The mean and its 95% band at each size, and what the band covers there."""
-    bands, covered = {}, []
+def _measured(model: Model, values: pd.DataFrame) -> pd.DataFrame:
+    """The mean and its 95% band at each size."""
+    bands = {}
     for n in values.columns[values.notna().any()]:
         spread = Spread(values[[n]].dropna(), model.rows)
         mean, margin = spread.draws.mean(), spread.margin(spread.draws)[0]
         bands[n] = [mean, mean - margin, mean + margin]
-        covered.append(spread.coverage)
-    return pd.DataFrame(bands.values(), list(bands), _EDGES, dtype=float), covered
+    return pd.DataFrame(bands.values(), list(bands), _EDGES, dtype=float)
 
 
 def _forecast(model: Model, name: str) -> pd.DataFrame:
@@ -53,14 +52,14 @@ def _read(model: Model, target: float, y: str, notes: list[Note]) -> dict[str, A
     forecast_name = y if y in FORECASTS.values() else FORECASTS.get(y)
     values = pd.DataFrame() if y == forecast_name else model.values(y)
     notes += model.gaps(y, values)
-    measured, covered = _measured(model, values)
+    measured = _measured(model, values)
     beyond = _forecast(model, forecast_name) if forecast_name else measured[:0]
     beyond = beyond[beyond.index > max(measured.index, default=0)]
     if values.empty and beyond.empty:
         return None
     row = {"data": model.data, "model": model.name, "basis": "not reached"}
     if len(measured) and measured["n"].iloc[-1] <= target:
-        curves, row["basis"], row["coverage"] = measured, "measured", covered[-1]
+        curves, row["basis"] = measured, "measured"
         if (beyond["n"] > target).any():
             rise = f"The forecast for {model} is above the target again at larger sizes."
             notes.append(Note(rise, warning=True))
@@ -71,6 +70,12 @@ def _read(model: Model, target: float, y: str, notes: list[Note]) -> dict[str, A
     else:
         return row
     sizes = {edge: crossing(curves[edge], target) for edge in _EDGES}
+    if row["basis"] == "measured":
+        # Whether trials are separate evidence depends on the size that the answer falls at.
+        spread = Spread(values[[measured.index[-1]]].dropna(), model.rows, sizes["n"])
+        row["coverage"] = spread.coverage
+        if np.isnan(spread.freedom):
+            sizes |= {"low": np.nan, "high": np.nan}
     return row | sizes | {"at_once": bool((curves["n"] <= target).all())}
 
 

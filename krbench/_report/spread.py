@@ -12,7 +12,9 @@ from krbench._figures.labels import grouped
 from krbench._report.text import listed
 from krbench._results.columns import REPEATS
 
-_ROTATE = "Use data.split=rotate."
+_ROTATE = (
+    "data.split=rotate gives one, for rows in no time order and with no test set of their own."
+)
 _FRESH = "Each trial drew new rows, so intervals cover the draw of training and test rows."
 _FOLDS = (
     "The test fold rotates, so intervals cover the choice of training and test rows. They are "
@@ -20,7 +22,7 @@ _FOLDS = (
 )
 _FIXED = (
     "The test set is fixed, so intervals cover the draw of training rows alone, and other test "
-    "rows may give another result. data.split=rotate covers both."
+    "rows may give another result. Where any rows may test, data.split=rotate covers both."
 )
 _ONE_TRIAL = "One trial gives no interval. Raise trials."
 _UNSHUFFLED = (

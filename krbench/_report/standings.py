@@ -11,7 +11,10 @@ from krbench._report.compare import Comparison
 from krbench._report.text import NO_VALUE, Bold, frame, listed, number
 
 _TIES = "any that these trials do not tell apart from it, by Holm's test at the 5% level"
-BOLD = f"Bold marks the best model, and {_TIES}."
+BOLD = (
+    f"Bold marks the best model, and {_TIES}. Where the trials allow no test, only the lowest "
+    "mean is bold, and the others may be as good."
+)
 TIED = f"Tied with the best model is {_TIES}. It may still be worse."
 _MOST_WIDE_COLUMNS = 4  # with room for a standard error
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {char: f"{{{char}}}" for char in "[*"}
@@ -49,7 +52,8 @@ def winners(comparison: Comparison) -> pd.DataFrame:
     lines = []
     for best, *others in comparison.by_place():
         tied = listed(row.model for row in others if row.tied is True)
-        line = {"data": best.data, "best": best.model, "not told apart from": tied or NO_VALUE}
+        tied = tied or ("no test" if others and pd.isna(best.stderr) else NO_VALUE)
+        line = {"data": best.data, "best": best.model, "not told apart from": tied}
         lines.append(line | {"n": str(best.n), metric_name(comparison.metric): number(best.mean)})
     return frame(lines)
 

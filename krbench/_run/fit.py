@@ -84,6 +84,7 @@ def fit(
     cell: dict[str, Any] = {"n": n, "ridge": ridge, "ridge_decay": ridge_decay}
     cell = {key: value for key, value in cell.items() if value is not None}
     alone = replace(experiment, **cell, trials=1, decomposition="none", extras=(), spectrum=None)
+    alone = alone if n is None else replace(alone, cut_to_pool=False)
     (job,) = open_jobs(Measuring, alone, data_dir, device)
     for key, values in job.axes.items():
         if len(values) > 1:

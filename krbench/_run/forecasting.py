@@ -46,6 +46,5 @@ class Forecasting(Job):
         context = pilot_context(self.context(trial), self.experiment.pilot)
         described, notes = self.estimator._describe(context)
         bar.update(len(folds[0]))
-        return Findings(
-            {cell: {"status": "forecast", **described} for cell in self.folds[0]}, notes
-        )
+        shared = {"status": "forecast", **described, **context.source.columns}
+        return Findings(dict.fromkeys(self.folds[0], shared), notes)

@@ -33,6 +33,7 @@ class Stored:
         self.whole: dict[int, Record] = {}
         self.reused: dict[int, Reused] = defaultdict(Reused)
         self.outdated = 0
+        self.outdated_elsewhere: set[str] = set()  # the same settings on other grids
         if out is None:
             return
         job.id = store.free_id(out, job.id, job.essence)
@@ -45,7 +46,9 @@ class Stored:
                 self.whole[record.trial] = record
         if self.missing and job.reuses_cells:
             for record in store.on_other_grids(out, job.id, job.settings, job.source.digest):
-                if record.trial in range(job.experiment.trials) and not outdated(job, record):
+                if outdated(job, record):
+                    self.outdated_elsewhere.add(record.experiment)
+                elif record.trial in range(job.experiment.trials):
                     self._take_cells(record)
 
     @property

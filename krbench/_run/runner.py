@@ -152,6 +152,11 @@ def _announce(stored: Stored, plan: Estimate | None) -> None:
     if stored.outdated:
         cause = "a correction affects them. Their old files are kept"
         log.info(f"{job.id}: {stored.outdated} stored trials are computed again, as {cause}")
+    for other in sorted(stored.outdated_elsewhere):
+        text = (
+            f"{other} holds numbers that have since been corrected, and kb.load still gives them."
+        )
+        say(Note(f"{text} Run that experiment again, or delete its folder.", warning=True))
     if reused := sum(len(stored.reused[trial].cells) for trial in missing):
         cells = len(missing) * len(job.folds[0])
         log.info(f"{job.id}: reused {reused:,} of {cells:,} cells from stored runs")

@@ -43,6 +43,9 @@ class Fold(Source):
             self._scaling.keep_components(self._train.x, split.train, self.d, self._workspace)
         self.notes, self.rounded = tuple(self._scaling.notes()), bool(self._scaling.rounded)
         y_mean, _ = mean_and_spread(self._train.y, split.train, "none")
+        if data.flip:  # the true labels' mean would tell a model what the flips hide
+            others = -y_mean if self.outputs == 1 else (1 - y_mean) / (self.outputs - 1)
+            y_mean = (1 - data.flip) * y_mean + data.flip * others
         self.y_offset = y_mean if data.center else np.zeros(self.outputs)
         self.label_offset = self.y_offset if examples.labelled else None
         self._ranks: dict[int, int] = {}

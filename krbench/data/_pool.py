@@ -96,7 +96,8 @@ class RealData(Data):
         folds = [Fold(examples, self, split) for split in splits]
         source = folds[0] if len(folds) == 1 else Rotation(folds)
         described = self._about(examples, splits, notes)
-        notes += source.notes + tuple(_splits.repeats(train.x, test.x, splits))
+        inputs = [train.x, test.x] if examples.gram is None else [_splits.twins(examples.gram)] * 2
+        notes += source.notes + tuple(_splits.repeats(inputs[0], inputs[1], splits))
         digest = _digest(examples)
         for each in (source, *folds):
             each.digest, each.notes, each.about = digest, (*examples.notes, *notes), described
@@ -111,9 +112,9 @@ class RealData(Data):
         if self.split != "fixed":
             raise bad_value("data.split", self.split, "this data has a test set of its own.")
         whole = [Split(np.arange(len(train.x)), np.arange(len(test.x)))]
-        if train.groups is None or test.groups is None:
-            return whole, []
-        return whole, _splits.shared_groups(train.groups, test.groups)
+        return whole, [] if train.groups is None else _splits.shared_groups(
+            train.groups, test.groups
+        )
 
     def _check_against(self, examples: Examples, pool: int) -> None:
         if self.flip and not examples.labelled:
@@ -148,6 +149,7 @@ class RealData(Data):
         }
         if train.groups is not None:
             about["rows"] += ", kept together by group"
+            about["test rows"] += "".join(f" {note.text}" for note in notes if examples.test)
         if self.components:
             about["features"] += f", reduced to {self.components:,} principal components"
         if self.noise:

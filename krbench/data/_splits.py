@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xxhash
 from numpy.typing import NDArray
 
@@ -17,6 +18,7 @@ from krbench.data._blocks import blocks
 Mask = NDArray[np.bool_]
 
 _FOLDS = 5
+_SAME_POINT = 1e-13  # a squared distance, as a share of the two squared norms
 _MANY_REPEATS = 0.01  # a smaller share of the test rows gets a note, and no warning
 
 
@@ -93,7 +95,9 @@ def span(counts: Sequence[int]) -> str:
     return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
-def shared_groups(train: Indices, test: Indices) -> list[Note]:
+def shared_groups(train: Indices, test: Indices | None) -> list[Note]:
+    if test is None:
+        return [Note("The test rows name no groups, so check yourself that none of theirs train.")]
     if not (shared := np.isin(test, train)).any():
         return []
     text = (
@@ -108,7 +112,8 @@ def repeats(train_x: NDArray[Any], test_x: NDArray[Any], splits: Sequence[Split]
     """The share of the test rows whose features are also a training row's."""
     train = _hashes(train_x)
     test = train if test_x is train_x else _hashes(test_x)
-    repeated = sum(np.isin(test[split.test], train[split.train]).sum() for split in splits)
+    # On half a million rows, NumPy's isin takes ten times as long.
+    repeated = sum(pd.Index(test[each.test]).isin(train[each.train]).sum() for each in splits)
     if not repeated:
         return []
     rows = sum(len(split.test) for split in splits)
@@ -119,6 +124,15 @@ def repeats(train_x: NDArray[Any], test_x: NDArray[Any], splits: Sequence[Split]
     if repeated < _MANY_REPEATS * rows:
         return [Note(text)]
     return [Note(f"{text} The error on new inputs may be much larger.", warning=True)]
+
+
+def twins(gram: NDArray[Any]) -> Indices:
+    """For each row of a kernel matrix, the first that is the same point in its feature space."""
+    own, found = gram.diagonal(), []
+    for rows in blocks(np.arange(len(gram)), len(gram)):
+        sums = own[rows, None] + own
+        found.append((np.abs(sums - 2 * gram[rows]) <= _SAME_POINT * np.abs(sums)).argmax(1))
+    return np.concatenate(found)[:, None]
 
 
 def _hashes(x: NDArray[Any]) -> NDArray[np.uint64]:

@@ -20,7 +20,8 @@ from krbench.kernels._bound import BoundKernel
 Predict = Callable[[Array], Array]  # a row of outputs for each row of inputs
 
 # In multiples of the features' total variance, so that their units do not matter.
-_ALPHAS = np.logspace(-8, 6, 57)
+# Any lower, and nearly collinear features fit the rounding of the file that they came from.
+_ALPHAS = np.logspace(-6, 6, 49)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,7 @@ class Mean(Baseline):
 class RidgeCV(Baseline):
     """Linear ridge regression with an intercept, its penalty chosen by exact leave-one-out.
 
-    It is scikit-learn's `RidgeCV`, on 57 penalties from 1e-8 to 1e6 times the features' total
+    It is scikit-learn's `RidgeCV`, on 49 penalties from 1e-6 to 1e6 times the features' total
     variance. With `data.group`, whole groups are left out.
     """
 

@@ -89,27 +89,24 @@ class Linearized(LinearSmoother):
         return {1: System(features.kernel, not indefinite, features, gamma, indefinite=indefinite)}
 
     def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
-        """The fits. A few are set beside the kernel's own, where the gap tends to be widest."""
+        """Every fit carries the warning, so that any of them brings it along when it is reused."""
         sizes, d = sorted({cell.n for cell in cells}), problem.shape.d
         telling = {min(sizes, key=lambda n: abs(n - d)), sizes[-1]} if context.fold == 0 else set()
-        checked = {min(cell for cell in cells if cell.n == n) for n in telling}
+        checked = (min(cell for cell in cells if cell.n == n) for n in sorted(telling))
+        notes = (_STRAYS,) * any(self._strays(context, problem, cell) for cell in checked)
         for fit in super()._fits(context, problem, cells):
-            if fit.cell in checked and self._strays(context, problem, fit):
-                checked.clear()
-                fit = replace(fit, notes=(*fit.notes, _STRAYS))
-            yield fit
+            yield replace(fit, notes=(*fit.notes, *notes))
 
-    def _strays(self, context: Context, problem: Problem, fit: Fit) -> bool:
+    def _strays(self, context: Context, problem: Problem, asked: Cell) -> bool:
         """Whether the two predictors differ by much of the exact one's error, as GCV gives it."""
-        n = min(fit.cell.n, _CHECK_ROWS)
-        cell = Cell(n, fit.cell.shift * n / fit.cell.n)  # the same λ
+        n = min(asked.n, _CHECK_ROWS)
+        cell = Cell(n, asked.shift * n / asked.n)  # the same λ
         y, x_test = problem.targets[:n, : problem.outputs], problem.x_test[:_CHECK_TEST_ROWS]
         small = Problem(problem.x[:n], y, x_test)
-        if n < fit.cell.n:
-            [fit] = solve(self._system_at(context, n), small, [cell])
+        [fit] = solve(self._system_at(context, n), small, [cell])
         scored = replace(small, wants=frozenset({"gcv_mse"}))
         [exact] = solve(exact_system(context.kernel), scored, [cell])
-        gaps = fit.predictions[: len(x_test), : y.shape[1]] - exact.predictions
+        gaps = fit.predictions - exact.predictions
         error = exact.columns["gcv_mse"] + EPS * y.square().sum().item()  # which may be rounding
         return bool((gaps**2).sum(1).mean() > _WIDE_GAP * error)
 

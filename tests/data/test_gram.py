@@ -88,7 +88,9 @@ def test_words_are_class_labels():
 )
 def test_rounding_and_low_rank_are_no_fault(gram):
     source = opened(Gram(gram, Y))
-    assert not said(source, warning=True)
+    warned = said(source, warning=True)
+    # A constant kernel sees every row as the same one.
+    assert not warned if np.ptp(gram) else warned.startswith("100%") and "definite" not in warned
     assert_array_equal(source.gram, source.gram.T)
 
 
@@ -135,3 +137,9 @@ def test_mistakes_in_a_file(tmp_path):
 def test_bad_settings_are_refused_on_construction(settings, phrase):
     with pytest.raises(kb.KrbenchError, match=phrase):
         Gram(**settings)
+
+
+def test_test_rows_that_also_train_are_found():
+    thrice = np.repeat(np.arange(60), 3)
+    assert "also train" in said(opened(Gram(K[thrice][:, thrice], Y[thrice])), warning=True)
+    assert "also train" not in said(opened(Gram(K, Y)))

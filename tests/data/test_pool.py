@@ -187,6 +187,13 @@ def test_flipped_labels_go_evenly_to_the_other_classes_in_training_alone(classes
     assert_array_equal(source.train(0, 0, 50).y, train.y[:50])
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+def test_centring_does_not_give_away_the_true_labels(classes):
+    truth = np.maximum(np.arange(10_000) % 20 - 20 + classes, 0)  # most rows are of class 0
+    source = opened(Arrays(truth, truth, classes="all", flip=0.4))
+    assert_allclose(all_training(source).y.mean(axis=0), 0, atol=0.03)
+
+
 def test_only_class_labels_can_be_flipped():
     refused(Arrays(X, Y, flip=0.1), "data.flip=0.1", "class labels")
 

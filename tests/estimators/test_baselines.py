@@ -42,10 +42,10 @@ def test_the_mean_is_that_of_the_first_n_labels_whatever_the_kernel():
 @pytest.mark.parametrize("groups", [None, np.repeat(np.arange(6), [2, 9, 1, 5, 5, 8])])
 def test_ridge_cv_equals_the_refits(d, groups):
     x, y, x_test, y_test = data = plain.rows(30, d, outputs=2)
-    alphas = x.var(0).sum() * np.logspace(-8, 6, 57)
+    alphas = x.var(0).sum() * np.logspace(-6, 6, 49)
     codes = np.arange(30) if groups is None else groups
     errors = [left_out(x @ x.T, y, alpha, codes) for alpha in alphas]
-    assert left_out_errors(x, y, codes, alphas)[16:] == approx(errors[16:], rel=1e-8)
+    assert left_out_errors(x, y, codes, alphas)[8:] == approx(errors[8:], rel=1e-8)
     best = with_intercept(x @ x.T, x_test @ x.T, y, alphas[np.argmin(errors)])
     assert error(RidgeCV(), plain.arrays(*data, group=groups)) == approx(oracle.mse(best, y_test))
 
@@ -138,3 +138,12 @@ def test_a_model_that_fails_loses_its_own_cells_only(capsys):
 def test_a_bad_model_is_refused(model, message):
     with pytest.raises(kb.KrbenchError, match=message):
         Sklearn(model)
+
+
+def test_the_same_values_in_another_shape_are_another_model():
+    def fingerprint(blocks):
+        sums = FunctionTransformer(lambda x: np.column_stack([x[:, b].sum(1) for b in blocks]))
+        model = kb.estimators.Sklearn(make_pipeline(sums, linear_model.Ridge()))
+        return model._settings()["estimator.fingerprint"]
+
+    assert fingerprint([[0], [1, 2]]) == fingerprint([[0], [1, 2]]) != fingerprint([[0, 1], [2]])

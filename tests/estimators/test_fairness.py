@@ -54,3 +54,13 @@ def test_classes_are_learnt_and_resampled(estimator):
     row = plain.run(data, estimator=estimator, n=40, decomposition="resample", resamples=2).iloc[0]
     assert row.test_error < 1 / 3  # half of what guessing gets
     assert row.fits == 2 and row.variance > 0
+
+
+@pytest.mark.parametrize("estimator", [kb.estimators.KRR(), *MODELS], ids=name)
+def test_noise_that_a_group_shares_cannot_be_learned(estimator):
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(250), 4)
+    x = rng.normal(size=(250, 4))[group] + 0.01 * rng.normal(size=(1000, 4))
+    data = kb.data.Arrays(x, rng.normal(size=250)[group], group=group)
+    shared = {"n": 400, "ridge": 1e-5, "trials": 1, "decomposition": "none"}
+    fit = kb.fit(kb.Experiment(data, estimator=estimator, **shared))
+    assert np.mean((fit.predict(fit.x_test) - fit.y_test) ** 2) > 0.9 * fit.y_test.var()

@@ -22,3 +22,11 @@ def test_it_goes_by_the_predictions_and_not_by_the_matrix(warns, settings, capsy
     table = kb.run(kb.Experiment(estimator=kb.estimators.Linearized(), **shared | settings))
     assert table.linearization_error.max() < 0.1
     assert ("far from the kernel" in capsys.readouterr().err) == warns
+
+
+def test_a_reused_cell_still_warns(tmp_path, capsys):
+    shared = {"estimator": kb.estimators.Linearized(), "ridge": 0, "n_test": 100, "trials": 1}
+    for sizes in ([50, 100, 200], 100):
+        kb.run(kb.Experiment(Synthetic(d=10), n=sizes, **shared), out=tmp_path)
+        said = capsys.readouterr().err
+    assert "reused 1 of 1" in said and "far from the kernel" in said

@@ -99,9 +99,10 @@ def test_the_fit_finds_the_datas_decay_past_the_means_eigenvalue(decay, rate, sp
     np.testing.assert_allclose(fits["decay_rate"], rate, rtol=0.1)
 
 
-def test_a_spectrum_beyond_memory_is_refused_by_name():
-    with pytest.raises(kb.KrbenchError, match=r"spectrum=5000000: this needs .* of memory"):
-        kb.run(kb.Experiment(spectrum=5_000_000, **SMALL))
+def test_a_spectrum_beyond_memory_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr("krbench._base.device.available_bytes", lambda: 10**9)
+    with pytest.raises(kb.KrbenchError, match=r"spectrum=30000: this needs .* of memory"):
+        kb.run(kb.Experiment(spectrum=30_000, **SMALL))
 
 
 def test_the_figure_draws_medians_without_the_mean_or_rounding_errors(spectra_of):

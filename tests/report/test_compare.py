@@ -206,3 +206,19 @@ def test_ranks_count_only_the_sets_that_have_every_model():
     assert list(result.sets) == [2, 2, 2, 1, 1, 1]
     with pytest.raises(kb.KrbenchError, match="No data set has every model"):
         kb.ranks(table.query("experiment not in ('ap', 'aq')"))
+
+
+def test_a_tie_at_many_times_the_error_is_pointed_out(capsys):
+    result = by_model(made({"a": [1, 1.1, 0.9, 1, 1], "b": [1.2, 1.3, 90, 1.2, 1.1]}))
+    assert result.p_value["b"] > 0.05
+    assert "over twice its error: b on synthetic" in capsys.readouterr().err
+
+
+def test_forecasts_from_two_pilots_add_no_model():
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    shared = {"data": kb.data.Arrays(x, x[:, 0], split="rotate"), "ridge": 1e-3, "trials": 2}
+    models = [kb.estimators.KRR(), kb.estimators.Mean()]
+    measured = kb.run([kb.Experiment(estimator=m, n=[10, 20], **shared) for m in models])
+    forecasts = kb.forecast([kb.Experiment(n=[100, 200], pilot=p, **shared) for p in (30, 60)])
+    pd.testing.assert_frame_equal(kb.compare(stacked(measured, forecasts)), kb.compare(measured))
+    assert (kb.rates(forecasts, y="forecast_mse").slope < 0).all()

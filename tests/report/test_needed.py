@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from report.by_hand import made, stacked
+from report.by_hand import FIXED, made, stacked
 from scipy import stats
 
 import krbench as kb
@@ -34,6 +34,14 @@ def test_the_interval_is_where_the_means_band_crosses():
     row = needed(table, 3)
     assert [row.low, row.high] == list(np.ceil(10 ** (2.5 + np.array([-margin, margin]) / 2)))
     assert needed(table, 1.05).high == np.inf
+
+
+def test_past_half_of_a_fixed_pool_there_is_no_interval(capsys):
+    table = made({"a": np.add.outer([-0.1, 0, 0.1], [8, 4, 2])}, [10, 100, 400], FIXED)
+    assert needed(table, 6).low < 32 < needed(table, 6).high
+    late = needed(table, 2.5)
+    assert late.n == 283 and np.isnan([late.low, late.high]).all()
+    assert "nearly the same fit" in capsys.readouterr().err
 
 
 def test_the_measured_curve_comes_first_and_the_forecast_beyond_it():

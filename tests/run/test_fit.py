@@ -70,3 +70,8 @@ def test_what_is_ambiguous_or_wrong_is_named():
     for x, message in [(X[:, :2], "rows, 3"), (X * np.nan, "missing"), (X * 1j, "real number")]:
         with pytest.raises(kb.KrbenchError, match=message):
             model.predict(x)
+
+
+def test_a_size_past_the_pool_is_not_cut():
+    with pytest.raises(kb.KrbenchError, match="n=5000"):
+        kb.fit(kb.Experiment(kb.data.Digits(), ridge=1, cut_to_pool=True), n=5000)

@@ -101,6 +101,9 @@ def test_only_a_trial_that_a_correction_affects_is_computed_again(tmp_path, comp
         store.write(tmp_path / "runs", replace(record, rows=rows, revision=1, finished=0))
     shutil.rmtree(tmp_path / "new")
     old = {path: path.read_bytes() for path in tmp_path.rglob("*.parquet")}
+    kb.run(replace(experiments[1], n=8), out=shutil.copytree(tmp_path / "runs", tmp_path / "grown"))
+    assert "holds numbers that have since been corrected" in capsys.readouterr().err
+    shutil.rmtree(tmp_path / "grown")
     computed.clear()
 
     for _ in range(2):

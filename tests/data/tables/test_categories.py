@@ -131,6 +131,8 @@ def test_a_test_set_may_have_the_column_of_groups_or_not():
     assert "group" in warnings(FRAME[["ward", "dose", "age"]])
     assert "group" not in warnings(FRAME.assign(ward="new"))
     assert "group" not in warnings(FRAME.drop(columns="ward"))
+    unknown = opened(Arrays(FRAME, Y, FRAME.drop(columns="ward"), Y, group="ward"))
+    assert "name no groups" in said(unknown) and "name no groups" in unknown.about["test rows"]
 
 
 @pytest.mark.parametrize(
