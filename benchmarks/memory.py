@@ -89,7 +89,9 @@ CASES = {
         "n": 20,
     },
     "data orthogonal": {"data": Synthetic(d=1000, design="orthogonal", pool=10_000), "n": 20},
-    "data harmonics": {"data": Synthetic(d=24, decay="isotropic", design="sphere", target="harmonics")},
+    "data harmonics": {
+        "data": Synthetic(d=24, decay="isotropic", design="sphere", target="harmonics")
+    },
     "data covariance": {"data": lambda: Synthetic(d=2000, covariance=np.eye(2000) + 1), "n": 20},
     "data rotate": {"data": lambda: table(200_000, 100, split="rotate"), "n": 20, "trials": 2},
     "data components": {"data": lambda: table(6000, 2000, components=10), "n": 20},
