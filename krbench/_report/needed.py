@@ -39,7 +39,7 @@ def _measured(model: Model, values: pd.DataFrame) -> pd.DataFrame:
         spread = Spread(values[[n]].dropna(), model.rows)
         mean, margin = spread.draws.mean(), spread.margin(spread.draws)[0]
         bands[n] = [mean, mean - margin, mean + margin]
-    return pd.DataFrame(bands.values(), list(bands), _EDGES, dtype=float)
+    return pd.DataFrame(bands.values(), np.array([*bands], int), _EDGES, dtype=float)
 
 
 def _forecast(model: Model, name: str) -> pd.DataFrame:

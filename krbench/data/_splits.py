@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xxhash
 from numpy.typing import NDArray
 
@@ -112,8 +111,11 @@ def repeats(train_x: NDArray[Any], test_x: NDArray[Any], splits: Sequence[Split]
     """The share of the test rows whose features are also a training row's."""
     train = _hashes(train_x)
     test = train if test_x is train_x else _hashes(test_x)
-    # On half a million rows, NumPy's isin takes ten times as long.
-    repeated = sum(pd.Index(test[each.test]).isin(train[each.train]).sum() for each in splits)
+    repeated = 0
+    for each in splits:
+        # On half a million rows, NumPy's isin takes ten times as long.
+        known, asked = np.sort(train[each.train]), test[each.test]
+        repeated += (known.searchsorted(asked, "right") > known.searchsorted(asked)).sum()
     if not repeated:
         return []
     rows = sum(len(split.test) for split in splits)

@@ -40,7 +40,7 @@ def test_the_table_is_the_same_stored_or_not_and_in_any_order(all_settings, rand
 def test_a_setting_with_several_types_keeps_its_values(values, dtype, expected):
     records = [record(settings={"seed": i, "data.a": value}) for i, value in enumerate(values)]
     column = table(records).drop_duplicates("seed").sort_values("seed")["data.a"]
-    assert column.dtype == dtype
+    assert column.dtype == pd.Series(dtype=dtype).dtype  # before pandas 3, "str" means object
     assert [None if pd.isna(cell) else cell for cell in column] == expected
 
 
