@@ -29,7 +29,8 @@ class Estimate:
         self.extras = [extra.cost(job.context(0)) for extra in job.extras]
         self.flops = sum(cost.flops for cost in [self.fits, *self.extras])
         peaks = [job.kernel.setup_bytes, *(cost.bytes for cost in [self.fits, *self.extras])]
-        self.bytes = self.table + max(peaks)
+        self.held = job.kernel.source.held_bytes  # taken before the free memory was read
+        self.bytes = self.held + self.table + max(peaks)
 
     def check_memory(self) -> None:
         """Refuse a job that cannot fit, and name what would."""
@@ -60,7 +61,7 @@ class Estimate:
         lines = [
             f"{self.job.id}: {trials} of {self.job.experiment.trials} trials to run. Each takes:",
             *(line for cost in [self.fits, *self.extras] for line in cost.plan),
-            f"memory: about {gigabytes(self.bytes)}, of {gigabytes(self.free)} free",
+            f"memory: about {gigabytes(self.bytes)}, of {gigabytes(self.held + self.free)} free",
             f"time: roughly {self.duration(trials)} in all, if no matrix is singular",
         ]
         return "\n  ".join(lines)

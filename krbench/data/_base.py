@@ -73,6 +73,7 @@ class Source(ABC):
     gram: Array | None = None  # a precomputed kernel matrix, whose rows x then only numbers
     # Pairs a frame's columns by name and encodes them, for `transform`. Plain numbers give None.
     read_inputs: Callable[[Any], Array | None] | None = None
+    held_bytes: int = 0  # of the rows that were read
     shuffled: bool = True
     grouped: bool = False
     flip: float = 0.0  # the share of training labels, in y and in f, that have another class

@@ -109,7 +109,7 @@ class Draws(Source):
         return min(rank, self.d - self._data.standardize_rows)
 
     def work_bytes(self, n: int) -> float:
-        return self._workspace.peak + 8 * n * self.d * (1 + callable(self._data.target))
+        return self._workspace.peak + 8 * n * self.d * (2 + callable(self._data.target))
 
     def fingerprint(self) -> str:
         """Of a user's target: its code, whatever that refers to, and its values on fixed rows."""

@@ -32,6 +32,8 @@ class Fold(Source):
         self.pool, self.test_pool = len(split.train), len(split.test)
         self.gram, self.units = examples.gram, examples.units
         self.read_inputs = examples.read_inputs
+        held = [part.x for part in (examples.train, examples.test) if part] + [self.gram]
+        self.held_bytes = sum(each.nbytes for each in held if each is not None)
         self.d = (data.components or self._train.x.shape[1]) * self.has_features
         self.outputs, self.grouped = self._train.y.shape[1], self._train.groups is not None
         numbered = {} if split.fold is None else {"test_fold": split.fold}
@@ -110,7 +112,8 @@ class Fold(Source):
 
     def work_bytes(self, n: int) -> float:
         ordering = 8 * len(self._split.train) * (1 + 5 * self.grouped + 3 * bool(self.flip))
-        return max(self._workspace.peak, ordering)
+        checked = 0 if self.gram is None else self.gram.nbytes  # a copy of it is factored
+        return max(self._workspace.peak, ordering, checked)
 
     def _order(self, rng: np.random.Generator) -> Indices:
         """The training rows, with each group's side by side."""

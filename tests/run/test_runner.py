@@ -173,6 +173,17 @@ def test_dry_run_prints_the_plan_and_does_nothing(tmp_path, computed, capsys):
     assert table.empty and not computed and not (tmp_path / "runs").exists()
 
 
+def test_the_estimate_counts_the_rows_that_are_held_and_drawn(monkeypatch, capsys):
+    small = replace(SMALL, estimator=kb.estimators.Mean(), decomposition="none")
+    rows = np.random.default_rng(0).random((25_000, 100))
+    kb.run(replace(small, data=kb.data.Arrays(rows, rows[:, 0] ** 2)), dry_run=True)
+    assert "memory: about 0.02" in capsys.readouterr().out
+    # The rows take 0.4 GB, and twice that while they are drawn.
+    monkeypatch.setattr("krbench._base.device.available_bytes", lambda: 6 * 10**8)
+    with pytest.raises(kb.KrbenchError, match="would fit"):
+        kb.run(replace(small, data=kb.data.Synthetic(d=100), n=500_000), dry_run=True)
+
+
 def test_short_memory_changes_the_route_and_not_the_answer(monkeypatch):
     data, settings = plain.rows(600, 20), {"ridge": "log:1e-4:1:40", "extras": ["dof"]}
     roomy = plain.run(data, **settings)
