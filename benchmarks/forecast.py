@@ -12,12 +12,24 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn import datasets
 
 import krbench as kb
 
-# The twelve sets in order of size, dealt out in turn before any was forecast.
-CALIBRATION = ["yacht", "concrete", "wine", "pol", "bike", "protein"]
-HELD_OUT = ["energy", "airfoil", "skillcraft", "elevators", "kin40k", "keggdirected"]
+# The tail's constants were set on the first six, and the interval's weights on all twelve.
+FIRST = ["yacht", "concrete", "wine", "pol", "bike", "protein"]
+SECOND = ["energy", "airfoil", "skillcraft", "elevators", "kin40k", "keggdirected"]
+SETS = {
+    "first six": {name: kb.data.UCI(name) for name in FIRST},
+    "second six": {name: kb.data.UCI(name) for name in SECOND},
+    "other": {
+        "diabetes": kb.data.Arrays(*datasets.load_diabetes(return_X_y=True), scale="standard"),
+        "cancer": kb.data.Arrays(*datasets.load_breast_cancer(return_X_y=True), scale="standard"),
+        "digits": kb.data.Digits(),
+        "mnist": kb.data.MNIST(),
+        "yearmsd": kb.data.YearMSD(scale="standard"),
+    },
+}
 KERNELS = [kb.kernels.RBF(), kb.kernels.Matern(), kb.kernels.Laplace()]
 PILOTS, MULTIPLES = [30, 100, 300], [1, 3, 10]
 LEAST_HELD, MOST_WIDTH = 0.7, 3
@@ -28,9 +40,9 @@ def show(table: pd.DataFrame, style: str = "{:.3g}") -> None:
     print(f"\n{table.to_string(float_format=style.format, na_rep='')}")
 
 
-def cases_of(name: str, out: str | None) -> pd.DataFrame:
+def cases_of(data, out: str | None) -> pd.DataFrame:
     """A row for each forecast from one pilot, with the mean that was measured at its cell."""
-    base = kb.Experiment(kb.data.UCI(name), n_test=1000, decomposition="none")
+    base = kb.Experiment(data, n_test=1000, decomposition="none")
     pool = kb.forecast(replace(base, n="all", ridge=1, trials=1, pilot=10)).n[0]
     sizes = {pilot: [pilot * m for m in MULTIPLES if pilot * m <= pool] for pilot in PILOTS}
     every = {n for each in sizes.values() for n in each}
@@ -42,7 +54,7 @@ def cases_of(name: str, out: str | None) -> pd.DataFrame:
         replace(base, kernel=k, n=n, pilot=p) for k in KERNELS for p, n in sizes.items() if n
     ]
     measured = kb.run(fitted, out).groupby(CURVE_POINT).test_mse.mean()
-    return kb.forecast(piloted, out).join(measured, on=CURVE_POINT).assign(set=name)
+    return kb.forecast(piloted, out).join(measured, on=CURVE_POINT)
 
 
 def scores(cases: pd.DataFrame, *by: str) -> pd.DataFrame:
@@ -60,21 +72,21 @@ def scores(cases: pd.DataFrame, *by: str) -> pd.DataFrame:
     )
 
 
-def uci(arguments: argparse.Namespace) -> list[str]:
-    cases = pd.concat([cases_of(name, arguments.out) for name in CALIBRATION + HELD_OUT])
-    print(f"\n{cases.forecast_mse.isna().sum()} of {len(cases)} forecasts are empty")
-    cases = cases.dropna(subset="forecast_mse").assign(
-        sets=lambda rows: np.where(rows.set.isin(HELD_OUT), "held out", "calibration"),
-        multiple=lambda rows: rows.n // rows.pilot,
+def intervals(arguments: argparse.Namespace) -> list[str]:
+    cases = pd.concat(
+        cases_of(data, arguments.out).assign(sets=group, set=name)
+        for group, named in SETS.items()
+        for name, data in named.items()
     )
+    print(f"\n{cases.forecast_mse.isna().sum()} of {len(cases)} forecasts are empty")
+    cases = cases.dropna(subset="forecast_mse").assign(multiple=lambda rows: rows.n // rows.pilot)
     overall, past = scores(cases, "sets", "multiple"), cases[cases.multiple > 1]
     show(overall)
-    show(scores(past, "sets", "set"))
-    show(scores(past[past.sets == "held out"], "multiple", "pilot"))
-    show(scores(past[past.sets == "held out"], "kernel", "ridge"))
-    held_out = overall.loc["held out"]
-    goals = {f"coverage at {m} times the pilot": held_out.held[m] >= LEAST_HELD for m in (3, 10)}
-    goals["width at 10 times the pilot"] = held_out.median_width[10] <= MOST_WIDTH
+    for by in (["sets", "set"], ["multiple", "pilot"], ["kernel", "ridge"]):
+        show(scores(past, *by))
+    other = overall.loc["other"]
+    goals = {f"coverage at {m} times the pilot": other.held[m] >= LEAST_HELD for m in (3, 10)}
+    goals["width at 10 times the pilot"] = other.median_width[10] <= MOST_WIDTH
     return [goal for goal, met in goals.items() if not met]
 
 
@@ -129,7 +141,7 @@ def hard(arguments: argparse.Namespace) -> list[str]:
     return []
 
 
-PARTS = {part.__name__: part for part in (uci, sphere, large, hard)}
+PARTS = {part.__name__: part for part in (intervals, sphere, large, hard)}
 
 
 def main() -> int:

@@ -14,7 +14,7 @@ from scipy.special import exprel
 
 from krbench._extras.forecast.theory import Risk, falling_root
 
-# These three were set on the calibration sets of benchmarks/forecast.py.
+# These three were set on the first six sets of benchmarks/forecast.py.
 _WINDOW = 5  # R's slope is fitted from a fifth of the pilot on
 _LAST_POINTS = 3  # E's on the window's end alone, since it steepens before a fit blows up
 _LEVELLING = 0.15  # R's slope fades as m to this power, since real labels have a floor
