@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -106,7 +106,11 @@ class Fold(Source):
         rows = min(len(self._split.train), _RANK_ROWS if self.d <= _WIDE else min(n, _WIDE))
         if rows not in self._ranks:
             self._workspace.claim("The features' rank", 16 * rows * self.d, "Use fewer features.")
-            self._ranks[rows] = int(np.linalg.matrix_rank(self.reference(rows)))
+            x, rounding = self.reference(rows), max(rows, self.d) * np.finfo(np.float64).eps
+            rank = partial(np.linalg.matrix_rank, rtol=rounding)
+            # A few rows show a full rank, which is the usual case, in a fraction of the time.
+            full = rows > 4 * self.d and rank(x[: 2 * self.d]) == self.d
+            self._ranks[rows] = self.d if full else int(rank(x))
         # Centring takes one from the rank of so few rows, whatever the features are.
         return min(self.d, self._ranks[rows]) if self._ranks[rows] < rows - 1 else self.d
 
