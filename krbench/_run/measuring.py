@@ -17,6 +17,7 @@ from krbench._extras import BY_SETTING, EXTRAS
 from krbench._extras.base import Extra, Findings
 from krbench._extras.scores import Score
 from krbench._run.job import Job
+from krbench._solvers.blas import one_scipy_thread
 from krbench._solvers.problem import Cell, Cost, Problem, Shape
 from krbench.data._base import Array, Indices, Rows
 
@@ -137,7 +138,8 @@ class Measuring(Job):
     def _feature_rank(self) -> dict[str, int]:
         """Where it is below d, it is where a linear smoother's risk may peak."""
         d = self.source.d
-        rank = self.source.feature_rank(self.axes["n"][-1]) if self.linear and d else d
+        with one_scipy_thread():
+            rank = self.source.feature_rank(self.axes["n"][-1]) if self.linear and d else d
         return {"feature_rank": rank} if rank < d else {}
 
     def _reach(self, problem: Problem, cell: Cell, rows: Indices) -> Array:
