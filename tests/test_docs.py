@@ -19,13 +19,13 @@ PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("doc
 NEED_REAL_DATA = ["README", "benchmark", "data"]
 # Commands that take minutes run smaller. The first pattern that matches adds its overrides.
 SMALLER = {
+    "^ (list|compare|plot|report|--help)": "",
     "experiment=suite data=file": "n=30 estimator=tuned,mean kernel=rbf",
     "experiment=suite": "data.set=yacht,energy n=30 trials=2 estimator=tuned,mean kernel=rbf",
     "hydra/launcher": "seed=0,1 dry_run=true",
     "reproduce": "experiment=rff_gap dry_run=true",
     "saturation |flipped_labels": "n=[100,200] trials=2",
     "experiment=|iterative": "dry_run=true",
-    "^ (list|compare|plot|report|--help)": "",
     "forecast": "pilot=100 n=[20,200] trials=1",
     r"^(?!.* '?n=)": "n=[20,40] trials=2",
     "data=mnist": "n=[20,40] trials=2",
