@@ -213,6 +213,12 @@ def test_a_faulty_kernel_is_refused(kernel, message):
         plain.run(DATA, kernel)
 
 
+@pytest.mark.parametrize("kernel", [kb.kernels.NTK, kb.kernels.Polynomial])
+def test_a_depth_or_degree_past_the_limit_is_refused(kernel):
+    with pytest.raises(kb.KrbenchError, match="1,000"):
+        kernel(10**6)
+
+
 class Nugget(gk.Kernel):
     def __init__(self, size):
         super().__init__()
