@@ -24,3 +24,10 @@ def test_format_1_makes_a_report(tmp_path):
     experiments = [folder.name for folder in (STORED / "format-1").iterdir()]
     assert len(experiments) == 3
     assert all(experiment in page for experiment in experiments)
+
+
+def test_a_run_of_version_0_2_loads_every_value():
+    """It has tuned models, baselines, a wrapped model, rotating folds and groups."""
+    expected = pd.read_csv(STORED / "release-2.csv", dtype=str)
+    loaded = pd.read_csv(io.StringIO(kb.load(STORED / "release-2").to_csv(index=False)), dtype=str)
+    pd.testing.assert_frame_equal(loaded[expected.columns], expected)
