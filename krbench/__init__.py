@@ -7,11 +7,11 @@ from krbench._base.errors import KrbenchError
 
 if _typing.TYPE_CHECKING:
     from krbench import data, estimators, kernels
+    from krbench._analysis.compare import compare, ranks
+    from krbench._analysis.needed import needed
+    from krbench._analysis.rates import rates
     from krbench._figures.plot import plot
-    from krbench._report.compare import compare, ranks
-    from krbench._report.needed import needed
     from krbench._report.page import report
-    from krbench._report.rates import rates
     from krbench._results.store import load
     from krbench._run.experiment import Experiment
     from krbench._run.fit import fit
@@ -39,14 +39,14 @@ __all__ = [
 # Torch and seaborn take seconds to import, so each name is imported on first use.
 _HOMES = {
     "Experiment": "_run.experiment",
-    "compare": "_report.compare",
+    "compare": "_analysis.compare",
     "fit": "_run.fit",
     "forecast": "_run.runner",
     "load": "_results.store",
-    "needed": "_report.needed",
+    "needed": "_analysis.needed",
     "plot": "_figures.plot",
-    "ranks": "_report.compare",
-    "rates": "_report.rates",
+    "ranks": "_analysis.compare",
+    "rates": "_analysis.rates",
     "report": "_report.page",
     "run": "_run.runner",
 }

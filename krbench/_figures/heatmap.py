@@ -14,9 +14,9 @@ from matplotlib.colors import Colormap, LogNorm, Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from krbench._analysis.curves import Curve, DataSet
+from krbench._analysis.labels import common, counted, joined, metric_name, shown_apart
 from krbench._figures import style
-from krbench._figures.curves import Curve, DataSet
-from krbench._figures.labels import common, counted, joined, metric_name, shown_apart
 from krbench._figures.layout import Entries, Row
 from krbench._figures.scales import label_log_axis, scale_for
 from krbench._figures.traces import FLAGS, thresholds

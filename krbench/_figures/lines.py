@@ -9,9 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from krbench._analysis.curves import Curve, DataSet
+from krbench._analysis.labels import common, counted, grouped, joined
 from krbench._figures import style
-from krbench._figures.curves import Curve, DataSet
-from krbench._figures.labels import common, counted, grouped, joined
 from krbench._figures.layout import Entries, Row
 from krbench._figures.looks import Looks
 from krbench._figures.panel import Panel

@@ -6,10 +6,10 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 
+from krbench._analysis.curves import Curve
+from krbench._analysis.labels import common, grouped
+from krbench._analysis.table import in_order
 from krbench._figures import style
-from krbench._figures.curves import Curve
-from krbench._figures.labels import common, grouped
-from krbench._figures.table import in_order
 
 _DASHES = ("-", "--", ":", "-.", (0, (8, 2)), (0, (5, 1, 1, 1, 1, 1)), (0, (1, 4)), (0, (3, 4)))
 

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from krbench._analysis.curves import Curve, DataSet
+from krbench._analysis.labels import metric_name, shown_apart
+from krbench._analysis.table import RATIO
 from krbench._figures import style
-from krbench._figures.curves import Curve, DataSet
-from krbench._figures.labels import metric_name, shown_apart
 from krbench._figures.scales import set_scale
-from krbench._figures.table import RATIO
 from krbench._figures.traces import FLAGS, INTERVAL, OVERLAYS, PEAK, Trace, thresholds, traces
 from krbench._figures.wording import axis_name
 from krbench._results.columns import LISTS

@@ -10,17 +10,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from krbench._analysis.curves import QUARTILES
+from krbench._analysis.labels import counted
+from krbench._analysis.table import tidy
 from krbench._base.checks import choice, number
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.notes import Note, say
 from krbench._figures import spectra
-from krbench._figures.curves import QUARTILES
-from krbench._figures.labels import counted
 from krbench._figures.layout import Row, draw, draw_into
 from krbench._figures.request import Request
 from krbench._figures.scales import SCALES
 from krbench._figures.style import image_path, save
-from krbench._figures.table import tidy
 
 _MOST_ROWS = 32
 _WIDTHS = (2, 50)  # inches

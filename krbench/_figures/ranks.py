@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from krbench._analysis.labels import counted, span
 from krbench._figures import layout, style
-from krbench._figures.labels import counted, span
 from krbench._figures.scales import set_scale
 from krbench._figures.wording import axis_name
 

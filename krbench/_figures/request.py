@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from krbench._analysis.curves import DataSet, data_sets
+from krbench._analysis.labels import counted, grouped
+from krbench._analysis.table import RATIO, identifying, names_data_set, numeric
 from krbench._base.checks import choice
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._figures import heatmap, lines
-from krbench._figures.curves import DataSet, data_sets
-from krbench._figures.labels import counted, grouped
 from krbench._figures.layout import Row
 from krbench._figures.looks import Looks
-from krbench._figures.table import RATIO, identifying, names_data_set, numeric
 from krbench._figures.traces import shows
 from krbench._results.columns import CHOSEN, COMPONENTS, FORECASTS, LISTS, REPEATS, UNUSABLE
 

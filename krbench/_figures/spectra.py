@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from krbench._analysis.curves import data_sets
+from krbench._analysis.labels import counted
+from krbench._analysis.table import identifying, tidy
 from krbench._base.notes import Note, say
 from krbench._figures import style
-from krbench._figures.curves import data_sets
-from krbench._figures.labels import counted
 from krbench._figures.layout import Entries, Row, legend_below
 from krbench._figures.scales import set_scale
-from krbench._figures.table import identifying, tidy
 from krbench._results.columns import MATRICES, NEVER_NULL, REPEATS
 
 # The matrices often coincide, so each is drawn thinner than the one below it.

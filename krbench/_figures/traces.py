@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from krbench._figures.curves import QUARTILES, Curve, DataSet
-from krbench._figures.table import RATIO
+from krbench._analysis.curves import QUARTILES, Curve, DataSet
+from krbench._analysis.table import RATIO
 from krbench._results.columns import FORECASTS, LISTS, PARAMETER_COUNTS, PEAKS, column
 
 OVERLAYS: dict[str, dict[str, Any]] = {

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from krbench._figures.curves import Curve, DataSet
-from krbench._figures.labels import Label, joined, span
+from krbench._analysis.curves import Curve, DataSet
+from krbench._analysis.labels import Label, joined, span
 
 _DECOMPOSITIONS = {
     "noise": "over the label noise (decomposition=noise)",

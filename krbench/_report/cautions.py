@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.special import comb
 
-from krbench._figures.labels import grouped, span
-from krbench._report.models import Model
-from krbench._report.text import listed
+from krbench._analysis.labels import grouped, span
+from krbench._analysis.models import Model
+from krbench._analysis.text import listed
 from krbench._results.record import Record
 
 # What happened, and what it means.

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from krbench._figures.curves import Curve, DataSet
-from krbench._figures.labels import common, grouped, joined, metric_name, span
-from krbench._report.models import shared_sizes
-from krbench._report.text import NO_VALUE, duration, frame, number
+from krbench._analysis.curves import Curve, DataSet
+from krbench._analysis.labels import common, grouped, joined, metric_name, span
+from krbench._analysis.models import shared_sizes
+from krbench._analysis.text import NO_VALUE, duration, frame, number
 from krbench._results.columns import REPEATS
 from krbench._results.record import Record
 

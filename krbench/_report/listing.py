@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from krbench._figures.labels import common, grouped, shown
-from krbench._report.text import aligned, frame
+from krbench._analysis.labels import common, grouped, shown
+from krbench._analysis.text import aligned, frame
 from krbench._results import store
 from krbench._results.columns import COMPONENTS, GRID, NAMES, UNUSABLE
 from krbench._results.record import Header

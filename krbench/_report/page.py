@@ -12,20 +12,20 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from krbench._analysis.compare import Comparison
+from krbench._analysis.curves import data_sets
+from krbench._analysis.labels import counted, grouped, shown
+from krbench._analysis.models import models
+from krbench._analysis.text import NO_VALUE, Bold
 from krbench._base.checks import number
 from krbench._base.errors import bad_value
 from krbench._base.files import as_path, write_whole
 from krbench._base.notes import Note
 from krbench._figures import style
-from krbench._figures.curves import data_sets
-from krbench._figures.labels import counted, grouped, shown
 from krbench._report import paths
 from krbench._report.cautions import Caution, cautions
 from krbench._report.command import command
-from krbench._report.compare import Comparison
-from krbench._report.models import models
 from krbench._report.sections import Section, by_data_set, overview
-from krbench._report.text import NO_VALUE, Bold
 from krbench._results import store
 from krbench._results.record import Record
 

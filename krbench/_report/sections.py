@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.figure import Figure
 
+from krbench._analysis import needed
+from krbench._analysis.compare import Comparison
+from krbench._analysis.curves import QUARTILES, DataSet
+from krbench._analysis.labels import common, metric_name
 from krbench._figures import lines, ranks, spectra
-from krbench._figures.curves import QUARTILES, DataSet
-from krbench._figures.labels import common, metric_name
 from krbench._figures.layout import draw
 from krbench._figures.wording import heading
-from krbench._report import about, findings, needed, standings
-from krbench._report.compare import Comparison
+from krbench._report import about, findings, standings
 from krbench._results import store
 from krbench._results.columns import FORECASTS
 from krbench._results.record import Record

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from krbench._figures.labels import grouped, metric_name, printable
-from krbench._report.compare import Comparison
-from krbench._report.text import NO_VALUE, Bold, frame, listed, number
+from krbench._analysis.compare import Comparison
+from krbench._analysis.labels import grouped, metric_name, printable
+from krbench._analysis.text import NO_VALUE, Bold, frame, listed, number
 
 _TIES = "any that these trials do not tell apart from it, by Holm's test at the 5% level"
 BOLD = (

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from krbench._figures.curves import data_sets
-from krbench._figures.labels import common
+from krbench._analysis import needed
+from krbench._analysis.compare import Comparison
+from krbench._analysis.curves import data_sets
+from krbench._analysis.labels import common
+from krbench._analysis.models import models
+from krbench._analysis.text import aligned
 from krbench._figures.wording import heading
-from krbench._report import findings, needed
+from krbench._report import findings
 from krbench._report.cautions import status_cautions
-from krbench._report.compare import Comparison
-from krbench._report.models import models
 from krbench._report.standings import winners
-from krbench._report.text import aligned
 from krbench._results import store
 from krbench._results.record import Record
 

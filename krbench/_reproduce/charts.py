@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from krbench._analysis.curves import QUARTILES
+from krbench._analysis.labels import counted
 from krbench._figures import scales, style
-from krbench._figures.curves import QUARTILES
-from krbench._figures.labels import counted
 from krbench._figures.layout import framed, legend_below
 from krbench._figures.wording import axis_name, sentences
 from krbench._reproduce.measures import fitted_scale, medians

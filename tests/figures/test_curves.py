@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from results.made_up import SIZES, record, sweep, trials
 
 import krbench as kb
-from krbench._figures.curves import data_sets
-from krbench._figures.labels import common, joined
+from krbench._analysis.curves import data_sets
+from krbench._analysis.labels import common, joined
 from krbench._results.export import write_csv
 from krbench._results.store import table
 

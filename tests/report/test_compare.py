@@ -7,7 +7,7 @@ from report.by_hand import FIXED, ROTATE, SYNTHETIC, made, on, stacked
 from scipy import stats
 
 import krbench as kb
-from krbench._report.spread import Spread
+from krbench._analysis.spread import Spread
 
 RNG = np.random.default_rng(0)
 LUCK = RNG.normal(5, 1, 10)

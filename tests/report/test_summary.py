@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from results.made_up import trials
 
-from krbench._figures.curves import data_sets
+from krbench._analysis.curves import data_sets
 from krbench._report import findings
 from krbench._report.page import page
 from krbench._report.summary import summary

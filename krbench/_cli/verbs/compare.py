@@ -21,11 +21,11 @@ Several data sets also give ranks.csv and ranks.png.
 
 def _run(arguments: Arguments) -> int:
     asked = request(arguments, ["n", "metric", "reference"])
+    from krbench._analysis.compare import COLUMNS, NO_RANKS, Comparison, comparison
+    from krbench._analysis.text import aligned
     from krbench._figures import style
     from krbench._report import standings
-    from krbench._report.compare import COLUMNS, NO_RANKS, Comparison, comparison
     from krbench._report.sections import ranks_figure
-    from krbench._report.text import aligned
     from krbench._results.export import write_csv
 
     size = value_of(asked.options.pop("n", "null"))

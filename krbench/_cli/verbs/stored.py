@@ -64,7 +64,7 @@ def request(arguments: Arguments, keys: Collection[str], *, filters: bool = True
 def _matches(table: pd.DataFrame, key: str, text: str) -> list[bool]:
     import pandas as pd
 
-    from krbench._figures.table import plain
+    from krbench._analysis.table import plain
 
     if key not in table:
         raise bad_value(

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from krbench._analysis.curves import Curve, DataSet
+from krbench._analysis.labels import Settings, joined, labels, span
+from krbench._analysis.table import identifying, numeric
 from krbench._base.checks import choice
 from krbench._base.notes import Note
-from krbench._figures.curves import Curve, DataSet
-from krbench._figures.labels import Settings, joined, labels, span
-from krbench._figures.table import identifying, numeric
 from krbench._results.columns import REPEATS
 
 # A model may see the same rows through these. Any other setting of the data changes the rows.

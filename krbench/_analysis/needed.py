@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from krbench._analysis import text
+from krbench._analysis.curves import data_sets
+from krbench._analysis.labels import metric_name
+from krbench._analysis.models import Model, check_metric, models
+from krbench._analysis.spread import Spread, coverages
+from krbench._analysis.table import tidy
 from krbench._base.checks import number
 from krbench._base.notes import Note, say
-from krbench._figures.curves import data_sets
-from krbench._figures.labels import metric_name
-from krbench._figures.table import tidy
-from krbench._report import text
-from krbench._report.models import Model, check_metric, models
-from krbench._report.spread import Spread, coverages
 from krbench._results.columns import FORECASTS, column
 
 _COLUMNS = ["data", "model", "n", "low", "high", "basis"]

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from krbench._analysis.curves import data_sets
+from krbench._analysis.labels import span
+from krbench._analysis.models import Model, check_metric, models
+from krbench._analysis.spread import Spread, coverages
+from krbench._analysis.table import tidy
 from krbench._base.checks import integer
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note, say
-from krbench._figures.curves import data_sets
-from krbench._figures.labels import span
-from krbench._figures.table import tidy
-from krbench._report.models import Model, check_metric, models
-from krbench._report.spread import Spread, coverages
 
 _EXPONENTS = ("capacity", "source")
 # How far log y may stray from its line, as a share of its range. A slope that drifts from −1 to

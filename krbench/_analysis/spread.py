@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
+from krbench._analysis.labels import grouped
+from krbench._analysis.text import listed
 from krbench._base.errors import KrbenchError
-from krbench._figures.labels import grouped
-from krbench._report.text import listed
 from krbench._results.columns import REPEATS
 
 _ROTATE = (

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from krbench._figures.labels import Settings, grouped
-from krbench._figures.table import (
+from krbench._analysis.labels import Settings, grouped
+from krbench._analysis.table import (
     RATIO,
     identifying,
     in_order,

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from krbench._analysis.groups import Group, by_data_set, joined_up
+from krbench._analysis.labels import Label, Settings, counted, curve_labels, data_titles, joined
+from krbench._analysis.table import identifying, in_order, names_data_set, numeric, plain, tidy
 from krbench._base.errors import KrbenchError, bad_value
-from krbench._figures.groups import Group, by_data_set, joined_up
-from krbench._figures.labels import Label, Settings, counted, curve_labels, data_titles, joined
-from krbench._figures.table import identifying, in_order, names_data_set, numeric, plain, tidy
 from krbench._results.columns import EXTRAPOLATED, FORECASTS, LISTS, REPEATS, UNUSABLE
 
 QUARTILES = (0.25, 0.75)

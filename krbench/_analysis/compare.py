@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from krbench._analysis.curves import data_sets
+from krbench._analysis.labels import counted, grouped, joined
+from krbench._analysis.models import Model, check_metric, distinct_in, models, shared_sizes
+from krbench._analysis.spread import Spread, coverages
+from krbench._analysis.table import tidy
+from krbench._analysis.text import listed
 from krbench._base.checks import integer
 from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._base.notes import Note, say
-from krbench._figures.curves import data_sets
-from krbench._figures.labels import counted, grouped, joined
-from krbench._figures.table import tidy
-from krbench._report.models import Model, check_metric, distinct_in, models, shared_sizes
-from krbench._report.spread import Spread, coverages
-from krbench._report.text import listed
 from krbench._results.columns import GRID
 
 COLUMNS = ["data", "model", "n", "mean", "stderr", "difference", "low", "high", "p_value", "rank"]

@@ -1,0 +1,1 @@
+"""Tables in, tables out: which rows are one model, and what can be said of the models."""
