@@ -12,8 +12,8 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.spelling import quote
 from krbench._cli.groups import GROUPS, bundled_dir, check_option, options
-from krbench._cli.overrides import quote
 
 # Each launcher, and the extra that installs it.
 _LAUNCHERS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}

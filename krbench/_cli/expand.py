@@ -17,11 +17,12 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from krbench._base import checks
 from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._base.notes import log
+from krbench._base.spelling import quote
 from krbench._cli.compose import as_mistakes, compose
 from krbench._cli.groups import COMPONENTS, GROUPS, check_option, options, warn_of_unread_config
 from krbench._cli.job import Job, component_class, field_names, registry
 from krbench._cli.limits import check_jobs, check_references, check_yaml
-from krbench._cli.overrides import Override, for_hydra, parse_override, quote, split_override
+from krbench._cli.overrides import Override, for_hydra, parse_override, split_override
 
 _RUN_OPTIONS = ("out", "data_dir", "device", "dry_run", "solver")
 _HYDRA_FOLDERS = {"hydra.run.dir", "hydra.sweep.dir", "hydra.launcher.submitit_folder"}

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 import textwrap
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def _heading(text: str) -> str:
 def _keys(text: str) -> list[_Row]:
     """The top-level settings, each with its comment."""
     lines = [line for line in _YAML_LINE.findall(text) if line[0] != "name"]
-    return [(f"{key}={value.replace(', ', ',')}", comment) for key, value, comment in lines]
+    return [(shlex.quote(f"{key}={value.replace(', ', ',')}"), text) for key, value, text in lines]
 
 
 def _section(title: str, rows: list[_Row]) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override as Parsed
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.spelling import quote, typed
 from krbench._cli.limits import check_jobs
 from krbench._cli.verbs import VERBS
 
@@ -63,7 +63,7 @@ def parse_override(word: str, *, multirun: bool, options: list[str]) -> Override
             as_list = shlex.quote(f"{key}=[{','.join(texts)}]")
             ways.append(f"write {as_list} for a list")
         if key in _COLUMN_KEYS:
-            ways.append(f"write {shlex.quote(f'{key}={quote(text)}')} for one name")
+            ways.append(f"write {typed(key, text)} for one name")
         raise bad_value(key, text, ", or ".join(ways) + ".")
     return Override(key, [(text, _value(key, text)) for text in texts], adds=bool(plus))
 
@@ -73,12 +73,6 @@ def for_hydra(word: str) -> str:
     plus, key, text = split_override(word)
     parsed = _parse(text)
     return word if parsed and not parsed.is_sweep_override() else f"{plus}{key}={quote(text)}"
-
-
-def quote(text: str) -> str:
-    """Text as Hydra must be given it, to take it letter for letter."""
-    escaped = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
-    return QuotedString(escaped, Quote.double).with_quotes()
 
 
 def _is_path(key: str) -> bool:

@@ -29,7 +29,7 @@ class Forecasting(Job):
         dropped = [name for name in self.experiment.extras if name != Forecast.name]
         dropped += [key for key in BY_SETTING if getattr(self.experiment, key)]
         text = f"A forecast fits nothing, so it leaves out {', '.join(dropped)}."
-        return [Note(f"{text} For both, measure with extras=[forecast].")] if dropped else []
+        return [Note(f"{text} For both, measure with 'extras=[forecast]'.")] if dropped else []
 
     def _protocol(self) -> dict[str, Any]:
         return {"extras": [Forecast.name]}

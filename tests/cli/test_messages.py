@@ -129,5 +129,5 @@ def test_help_lists_everything_without_heavy_imports(write):
     assert done.returncode == 0, done.stderr
     words = done.stdout.split()
     assert {"forecast", "report", "reproduce", "mine", "degree=7", "d=100"} <= set(words)
-    assert {"trials=5", "ridge=[0.0,1e-5,1e-3]", "lengthscale=auto", "out=runs"} <= set(words)
+    assert {"trials=5", "'ridge=[0.0,1e-5,1e-3]'", "lengthscale=auto", "out=runs"} <= set(words)
     assert {name for group in COMPONENTS for name in options(group, None)} <= set(words)

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from omegaconf import OmegaConf
 
 from krbench import KrbenchError
+from krbench._base.spelling import quote, typed
 from krbench._cli.arguments import parse_arguments
-from krbench._cli.overrides import for_hydra, parse_override, quote
+from krbench._cli.overrides import for_hydra, parse_override
 
 
 def values(word, multirun=False):
@@ -117,6 +118,12 @@ def test_the_spellings_offered_for_a_comma_work(word, meant):
 def test_quoted_text_survives_hydra_and_interpolation(text):
     (value,) = values(f"data.target={quote(text)}")
     assert OmegaConf.create({"key": value}).key == text
+
+
+@pytest.mark.parametrize("value", [AWKWARD, ["id", 3, "3", "a,b", "null"], "a, b", -1])
+def test_a_setting_that_a_message_offers_can_be_pasted(value):
+    (word,) = shlex.split(typed("data.drop", value))
+    assert values(word) == [value]
 
 
 def test_a_launcher_setting_may_hold_commas():
