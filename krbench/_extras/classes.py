@@ -10,17 +10,15 @@ from krbench.data._base import Array, Indices
 _ROUNDING = EPS**0.5  # in a prediction, as a share of the largest that it could be
 
 
-def misclassified(
-    predictions: Array, labels: Array, offset: Array, reach: Callable[[Indices], Array]
-) -> float:
+def misclassified(predictions: Array, labels: Array, reach: Callable[[Indices], Array]) -> float:
     """Classes whose scores tie up to rounding count as a fair draw among them.
 
     `reach` gives, for some test rows, about the largest that their predictions could be, from 0 to
     1. Far from every training row the predictions are tiny, and still have all their digits.
     """
-    scores, truth = _by_class(predictions + offset), _by_class(labels + offset).argmax(1)
+    scores, truth = _by_class(predictions), _by_class(labels).argmax(1)
     gaps = scores.max(1, keepdims=True) - scores
-    slack = np.full((len(gaps), 1), 4 * EPS * np.abs(offset).max())
+    slack = 4 * EPS * np.abs(scores).max(1, keepdims=True)
     if len(close := np.flatnonzero((gaps <= _ROUNDING).sum(1) > 1)):
         slack[close, 0] += _ROUNDING * reach(close)
     tied = gaps <= slack

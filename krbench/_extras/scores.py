@@ -44,8 +44,8 @@ class Score:
                 f"n={fit.cell.n}: the squared errors overflow. Rescale the targets, or the inputs "
                 "with data.scale."
             )
-        if (offset := self._source.label_offset) is not None:
-            values["test_error"] = misclassified(predictions, test.f, offset, reach)
+        if self._source.labelled:
+            values["test_error"] = misclassified(predictions, test.f, reach)
         if self._decomposition == "noise":
             values["bias"] = mean_square(fit.predictions[:, -outputs:] - test.f)
             values["variance"] = noise**2 * fit.columns["noise_gain"] * outputs if noise else 0.0

@@ -40,7 +40,7 @@ class Model:
         """A prediction for each row of x, shaped as `y_test` is."""
         source, rows = self._context.source, self._rows(x)
         outputs = self._predictor(self._context.kernel.tensor(source.transform(rows)))
-        return _as_given(outputs.cpu().numpy() + source.y_offset)
+        return _as_given(outputs.cpu().numpy())
 
     def _rows(self, x: Any) -> Array:
         source, width = self._context.source, self.x_test.shape[1]

@@ -37,8 +37,6 @@ class Job(ABC):
         self, experiment: Experiment, source: Source, device: torch.device, solver: str = "auto"
     ) -> None:
         self.linear = isinstance(experiment.estimator, LinearSmoother)
-        # Any other estimator fits its own intercept, since the pool's mean is of labels beyond n.
-        source = source if self.linear else source.uncentred()
         self.experiment, self.source, self.solver = experiment, source, solver
         self.decomposition = self._decomposition()
         self.axes = axes(experiment, source)

@@ -62,12 +62,11 @@ class Source(ABC):
     digest: str  # of the content, not of the path or the format; "" for synthetic data
     notes: tuple[Note, ...] = ()  # what was read, and warnings about it
     units: str = ""  # of the squared error, such as "years²"
-    # For class labels, the mean taken off y. y + label_offset is one-hot, or ±1 in one column.
-    label_offset: Array | None = None
+    labelled: bool = False  # y holds classes: one-hot, or ±1 in one column
+    centred: bool = False  # a linear smoother takes the mean of its own n labels off y
     population: Population | None = None  # where it is known exactly
     sphere: bool = False  # all rows are uniform on the sphere of radius √d
     energies: Array | None = None  # there, the target's mean square by degree, if it is known
-    y_offset: Array  # (outputs,): the mean taken off y, or zeros
     about: Mapping[str, str]  # for the report, which is passed on: it holds no folder's name
     columns: Mapping[str, int] = {}  # `pool_rows`, and `test_fold` where a numbered fold tests
     gram: Array | None = None  # a precomputed kernel matrix, whose rows x then only numbers
@@ -109,10 +108,6 @@ class Source(ABC):
 
     def for_trial(self, trial: int) -> "Source":
         """The trial's own fold, scaled from its own pool."""
-        return self
-
-    def uncentred(self) -> "Source":
-        """The same rows with their labels as given, so that none depends on another."""
         return self
 
     def transform(self, raw_x: Array) -> Array:

@@ -69,7 +69,6 @@ class Draws(Source):
         elif data.target == "harmonics":
             self._function = Harmonics(self.d, data.energies, self._workspace)
         self._weights = self._linear_weights()
-        self.y_offset = np.zeros(self.outputs)
         if not (data.standardize_rows or self._function) and self._covariance.axes is None:
             self.population = Population(self._covariance.variances, self._weights)
         self.sphere = data._on_sphere()

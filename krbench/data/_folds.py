@@ -1,6 +1,5 @@
 """Handing out real rows: scaled, centred and shuffled, with noise or flipped labels."""
 
-import copy
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ import numpy as np
 from krbench._base.random import generator
 from krbench.data._base import Array, Indices, Moments, Rows, Source
 from krbench.data._blocks import Workspace, blocks, moment_rows, moments_of
-from krbench.data._scaling import Scaling, mean_and_spread
+from krbench.data._scaling import Scaling
 from krbench.data._splits import Split
 
 if TYPE_CHECKING:
@@ -44,12 +43,7 @@ class Fold(Source):
         if data.components:
             self._scaling.keep_components(self._train.x, split.train, self.d, self._workspace)
         self.notes, self.rounded = tuple(self._scaling.notes()), bool(self._scaling.rounded)
-        y_mean, _ = mean_and_spread(self._train.y, split.train, "none")
-        if data.flip:  # the true labels' mean would tell a model what the flips hide
-            others = -y_mean if self.outputs == 1 else (1 - y_mean) / (self.outputs - 1)
-            y_mean = (1 - data.flip) * y_mean + data.flip * others
-        self.y_offset = y_mean if data.center else np.zeros(self.outputs)
-        self.label_offset = self.y_offset if examples.labelled else None
+        self.centred, self.labelled = data.center, examples.labelled
         self._ranks: dict[int, int] = {}
 
     def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
@@ -61,32 +55,25 @@ class Fold(Source):
             groups = np.cumsum(opens[start : start + n]) - 1
         assert start + n <= len(order)
         rows = order[start : start + n]
-        labels = self._train.y[rows]
+        f = self._train.y[rows]
         if self.flip:
             steps = self._flips(generator(seed, trial, "flip"))
-            labels = _moved(labels, steps[start : start + n])
-        f = labels - self.y_offset
+            f = _moved(f, steps[start : start + n])
         y = noisy(f, self.noise, generator(seed, trial, f"train noise {fold}"))
         return Rows(self._scaling(self._train.x, rows), y, f, groups)
 
     def test(self, seed: int, trial: int, n: int) -> Rows:
         rows = self._test_rows(seed, trial, n)
-        f = self._test.y[rows] - self.y_offset
+        f = self._test.y[rows]
         y = noisy(f, self.noise, generator(seed, trial, "test noise"))
         return Rows(self._scaling(self._test.x, rows), y, f)
 
     def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
         x = self._test.x[self._test_rows(seed, trial, n)].astype(np.float64, copy=False)
-        return x, self.uncentred().test(seed, trial, n).y
+        return x, self.test(seed, trial, n).y
 
     def transform(self, raw_x: Array) -> Array:
         return self._scaling(raw_x, np.arange(len(raw_x)))
-
-    def uncentred(self) -> "Fold":
-        twin = copy.copy(self)
-        twin.y_offset = np.zeros(self.outputs)
-        twin.label_offset = None if self.label_offset is None else twin.y_offset
-        return twin
 
     def reference(self, n: int) -> Array:
         # Drawn even without shuffling, since the head of a sorted file is not typical of it.
@@ -170,9 +157,6 @@ class Rotation(Fold):
 
     def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
         return self.for_trial(trial).raw_test(seed, trial, n)
-
-    def uncentred(self) -> "Rotation":
-        return Rotation([fold.uncentred() for fold in self._folds])
 
     def disjoint_folds(self, n: int, most: int) -> int:
         return min(fold.disjoint_folds(n, most) for fold in self._folds)

@@ -67,13 +67,13 @@ def test_the_matrix_is_copied_and_only_the_target_is_centred():
     assert_array_equal(source.gram, K)
     rows = all_training(source)
     chosen = Y[rows.x[:, 0].astype(int)]
-    assert_allclose(rows.y[:, 0], chosen - chosen.mean())
+    assert_allclose(rows.y[:, 0], chosen)
 
 
 def test_words_are_class_labels():
     source = opened(Gram(K, ["a", "b", "c"] * 20, classes=["a", "c"]))
     rows = all_training(source)
-    assert_allclose(rows.y + source.label_offset, rows.x % 3 - 1)
+    assert_allclose(rows.y, rows.x % 3 - 1)
 
 
 @pytest.mark.parametrize(

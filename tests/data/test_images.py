@@ -51,7 +51,7 @@ def test_images_are_downloaded_once_and_lie_between_0_and_1(small, tmp_path):
 def test_two_classes_give_one_signed_output(small, tmp_path):
     source = opened(MNIST(classes=[7, 3], shuffle=False), tmp_path)
     rows, kept = all_training(source), PIXELS[[3, 7, 13, 17]] / 255
-    assert_array_equal(rows.y + source.label_offset, [[-1], [1], [-1], [1]])
+    assert_array_equal(rows.y, [[-1], [1], [-1], [1]])
     assert_allclose(rows.x, kept - kept.mean(axis=0), atol=1e-15)
     assert opened(MNIST(classes=[1, 2, 5]), tmp_path).outputs == 3
 

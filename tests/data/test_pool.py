@@ -29,7 +29,8 @@ def test_statistics_come_from_the_whole_training_pool(scale, divisor, center):
         (all_testing(source), X_TEST, Y_TEST),
     ):
         assert_allclose(rows.x, (x - center * X.mean(axis=0)) / divisor, rtol=1e-12)
-        assert_allclose(rows.y[:, 0], y - center * Y.mean(), atol=1e-11)
+        assert_array_equal(rows.y[:, 0], y)
+    assert source.centred == center
 
 
 @pytest.mark.parametrize("shape", [(3000, 50), (5, 50), (50, 3000), (1, 1)])
@@ -53,7 +54,7 @@ def test_the_held_out_fifth_is_fixed_and_feeds_no_statistic():
     assert set(source.train(5, 7, 80).x[:, 0]) == set(range(100)) - held_out
     assert set(source.reference(1000)[:, 0]) == set(range(100)) - held_out
     standardised = all_training(opened(Arrays(np.arange(100), np.arange(100))))
-    assert_allclose([standardised.x.mean(), standardised.y.mean()], 0, atol=1e-13)
+    assert_allclose(standardised.x.mean(), 0, atol=1e-13)
     assert standardised.x.std() == pytest.approx(1, rel=1e-14)
 
 
@@ -170,7 +171,7 @@ def test_too_many_components():
 @pytest.mark.parametrize("classes", [2, 4])
 def test_flipped_labels_go_evenly_to_the_other_classes_in_training_alone(classes):
     def labels(rows):
-        y = rows.y + source.label_offset
+        y = rows.y
         return y.argmax(axis=1) if classes > 2 else y[:, 0] > 0
 
     truth = np.arange(10_000) % classes
@@ -187,13 +188,6 @@ def test_flipped_labels_go_evenly_to_the_other_classes_in_training_alone(classes
     assert_array_equal(source.train(0, 0, 50).y, train.y[:50])
 
 
-@pytest.mark.parametrize("classes", [2, 4])
-def test_centring_does_not_give_away_the_true_labels(classes):
-    truth = np.maximum(np.arange(10_000) % 20 - 20 + classes, 0)  # most rows are of class 0
-    source = opened(Arrays(truth, truth, classes="all", flip=0.4))
-    assert_allclose(all_training(source).y.mean(axis=0), 0, atol=0.03)
-
-
 def test_only_class_labels_can_be_flipped():
     refused(Arrays(X, Y, flip=0.1), "data.flip=0.1", "class labels")
 
@@ -206,10 +200,7 @@ def test_rows_in_the_datas_own_units(split):
         zip(*X.T, Y, strict=True)
     )
     assert_array_equal(own.transform(x), source.test(1, 3, 5).x)
-    assert_array_equal(y - own.y_offset, source.test(1, 3, 5).y)
-    for uncentred in (source.uncentred(), source.uncentred().for_trial(3), own.uncentred()):
-        assert np.isin(uncentred.train(1, 3, 20).y, Y).all()
-        assert_array_equal(uncentred.train(1, 3, 20).x, source.train(1, 3, 20).x)
+    assert_array_equal(y, source.test(1, 3, 5).y)
 
 
 def test_the_features_rank_is_given_only_where_the_rows_show_it():

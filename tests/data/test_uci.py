@@ -47,7 +47,7 @@ def test_trials_rotate_through_the_published_folds(served, tmp_path):
     assert (source.pool, source.test_pool, source.d) == (20, 3, 4)
     for trial in range(12):
         pool, tests = ROWS[trial % 10 != FOLDS], ROWS[trial % 10 == FOLDS]
-        expected = (tests - pool.mean(axis=0)) / [*pool.std(axis=0)[:-1], 1]
+        expected = (tests - [*pool.mean(axis=0)[:-1], 0]) / [*pool.std(axis=0)[:-1], 1]
         rows = source.test(0, trial, source.test_pool)
         assert_allclose(np.hstack([rows.x, rows.y]), expected, atol=1e-13)
         assert source.for_trial(trial).columns == {"pool_rows": len(pool), "test_fold": trial % 10}

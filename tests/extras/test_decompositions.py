@@ -48,7 +48,7 @@ def test_test_error_counts_wrong_classes(classes):
     source = data._open(None)
     train, test = source.train(0, 0, 7), source.test(0, 0, source.test_pool)
     smoother = oracle.smoother(oracle.kernel("linear"), train.x, test.x, 7.0)
-    guess, truth = smoother @ train.y + source.label_offset, test.y + source.label_offset
+    guess, truth = smoother @ (train.y - train.y.mean(0)) + train.y.mean(0), test.y
     wrong = guess * truth < 0 if len(classes) == 2 else guess.argmax(1) != truth.argmax(1)
     assert wrong.any()
     assert plain.run(data, "linear", n=7, ridge=1).test_error[0] == approx(wrong.mean())

@@ -165,14 +165,13 @@ def test_the_named_settings_resolve_text_and_missing_values():
 def test_words_are_class_labels():
     labels = list("cabcabcabc")
     source = opened(Arrays(X, labels, X, labels, shuffle=False))
-    assert_allclose(source.label_offset, [0.3, 0.3, 0.4])
-    one_hot = all_training(source).y + source.label_offset
-    assert_allclose(one_hot, np.eye(3)[[2, 0, 1] * 3 + [2]], atol=1e-15)
+    assert source.labelled
+    assert_allclose(all_training(source).y, np.eye(3)[[2, 0, 1] * 3 + [2]])
     assert "3 one-hot classes (a, b, c)" in said(source)
 
 
 def test_numbers_are_labels_only_on_request():
-    assert opened(Arrays(X, Y % 3)).label_offset is None
+    assert not opened(Arrays(X, Y % 3)).labelled
     assert opened(Arrays(X, Y % 3, classes="all")).outputs == 3
     source = opened(Arrays(X, Y % 3, X, Y % 3, classes=[2, 0], **RAW))
     assert_array_equal(all_training(source).y[:, 0], [-1, 1, -1, 1, -1, 1, -1])
