@@ -1,6 +1,5 @@
-"""The ids and numbers that the first release gave. Never regenerate anything under stored/."""
+"""The numbers that the first release gave. Never regenerate anything under stored/."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,6 @@ import plain
 import pytest
 
 import krbench as kb
-from krbench._run import runner
 from krbench.data import Arrays, Digits, Synthetic, YearMSD
 from krbench.estimators import Interpolant, Linearized, Nystrom, RandomFeatures
 from krbench.kernels import NTK, RBF, Exponential, Laplace, Linear, Matern, Polynomial
@@ -50,7 +48,7 @@ def assert_released(table, name):
     if "forecast_extrapolated" in pinned:  # past its pilot, the forecast has been improved
         inside = pinned["forecast_extrapolated"] == "False"
         table, pinned = table[inside.to_numpy()], pinned[inside]
-    for column in pinned.columns.difference(["route"]):
+    for column in pinned.columns.difference(["route", "experiment"]):
         if pd.api.types.is_numeric_dtype(table[column]) and table[column].dtype.kind != "b":
             expected = pinned[column].astype(float).tolist()
             close = pytest.approx(expected, rel=1e-9, abs=1e-18, nan_ok=True)
@@ -60,7 +58,7 @@ def assert_released(table, name):
 
 
 @pytest.mark.parametrize("name", CHANGES)
-def test_ids_and_numbers(name):
+def test_numbers(name):
     assert_released(released(name), name)
 
 
@@ -68,20 +66,3 @@ def test_the_first_command_of_the_readme(real_data):
     table = kb.run(kb.Experiment(YearMSD(), trials=1), data_dir=real_data)
     # Without a ridge the release's own bias moves by 1e-8 with the number of threads.
     assert_released(table[table.ridge > 0], "yearmsd")
-
-
-@pytest.mark.parametrize("name", ["extras", "digits", "arrays"])
-def test_a_released_run_resumes_without_computing(name, tmp_path, monkeypatch):
-    shutil.copytree(STORED / "release-1", tmp_path / "runs")
-    monkeypatch.setattr(runner, "run_trial", lambda *_: pytest.fail("a trial was computed"))
-    assert_released(released(name, out=tmp_path / "runs"), name)
-
-
-def test_a_released_forecast_past_its_pilot_is_made_again_beside_its_old_file(tmp_path):
-    shutil.copytree(STORED / "release-1", tmp_path / "runs")
-    table = released("forecast", out=tmp_path / "runs")
-    pd.testing.assert_frame_equal(table, released("forecast"))
-    for old in (STORED / "release-1" / table.experiment[0]).iterdir():
-        kept = tmp_path / "runs" / table.experiment[0] / old.name
-        assert kept.read_bytes() == old.read_bytes()
-        assert kept.with_suffix(".r2.parquet").exists()

@@ -1,14 +1,13 @@
 """What data sets, kernels and estimators have in common: checked, named, frozen settings."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 from krbench._base.errors import bad_value, suggest
 
 
-def added(default: Any) -> Any:
-    """A field that a released class gains. At its default it is in no id and no table."""
-    return field(default=default, kw_only=True, metadata={"added": True})
+def added(default: None) -> None:
+    return default
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +60,4 @@ class Component(Settings):
 
     def _settings(self) -> dict[str, Any]:
         """The fields that go in the table, by command-line key, as values that JSON can hold."""
-        return {
-            self._prefix + each.name: getattr(self, each.name)
-            for each in fields(self)
-            if not (each.metadata.get("added") and _same(getattr(self, each.name), each.default))
-        }
-
-
-def _same(value: object, default: object) -> bool:
-    return type(value) is type(default) and value == default
+        return {self._prefix + each.name: getattr(self, each.name) for each in fields(self)}

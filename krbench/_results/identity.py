@@ -1,18 +1,20 @@
-"""When two stored trials belong to one experiment. An id is too short to decide that."""
+"""What an experiment is: one hash of its settings and its data, and one revision number."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import xxhash
 
-from krbench._results.columns import PREPROCESSING
+from krbench._results.columns import COMPONENTS, PREPROCESSING
 
-_LONGER_BY = 12
+# Raise it in any release that changes a number. Trials of another revision are never reused.
+REVISION = 3
 
 
-def essence(settings: Mapping[str, Any], digest: str, without: Collection[str] = ()) -> str:
-    """A long hash of all that changes a number.
+def identity(settings: Mapping[str, Any], digest: str, without: Collection[str] = ()) -> str:
+    """A hash of all that changes a number, but for the revision.
 
     Real data counts by its digest and by what is done to it, not by where or how it was read.
     """
@@ -26,8 +28,8 @@ def essence(settings: Mapping[str, Any], digest: str, without: Collection[str] =
     return xxhash.xxh3_128_hexdigest(json.dumps([digest, kept], sort_keys=True).encode())
 
 
-def both_ids(experiment: str, its_essence: str) -> tuple[str, str]:
-    """From either one: the short id, and the one to use where another experiment has that."""
-    tail = its_essence[:_LONGER_BY]
-    short = experiment.removesuffix(tail)
-    return short, short + tail
+def experiment_id(settings: Mapping[str, Any], digest: str, verb: str) -> str:
+    """Such as yearmsd-rbf-krr-3fa91c07d2e45b68. It is safe as a folder's name."""
+    words = [re.sub(r"[^a-z0-9]+", "_", str(settings[part]).lower())[:32] for part in COMPONENTS]
+    hashed = xxhash.xxh3_64_hexdigest(f"{REVISION} {identity(settings, digest)}".encode())
+    return "-".join([*words, *verb.split(), hashed])

@@ -1,4 +1,4 @@
-"""Trials from any folders, as one set: each once, and each experiment under one id and name."""
+"""Trials from any folders, as one set: each once, and each experiment under one name."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from krbench._results.identity import both_ids
 from krbench._results.record import Header, Record
 
 Trial = TypeVar("Trial", bound=Header)
@@ -20,19 +19,19 @@ def as_cell(value: object) -> Any:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False) if listed else value
 
 
-def renamed(trial: Trial, experiment: str, settings: dict[str, Any]) -> Trial:
-    """Under an id and settings that change no number, such as another path to the same data."""
+def renamed(trial: Trial, settings: dict[str, Any]) -> Trial:
+    """Under settings that change no number, such as another path to the same data."""
     old = trial.settings
-    if (experiment, settings) == (trial.experiment, old):
+    if settings == old:
         return trial
     changed = [key for key in old | settings if "." in key and old.get(key) != settings.get(key)]
     gone = [PurePath(old[key]).name for key in changed if key.endswith("path") and old.get(key)]
     notes = tuple(note for note in trial.notes if not any(name in note.text for name in gone))
-    fields: dict[str, Any] = {"experiment": experiment, "settings": settings, "notes": notes}
+    fields: dict[str, Any] = {"settings": settings, "notes": notes}
     if isinstance(trial, Record):
         cells = {key: as_cell(settings[key]) for key in changed if key in settings}
         for name in ("rows", "spectra"):
-            fields[name] = _with(getattr(trial, name), changed, cells | {"experiment": experiment})
+            fields[name] = _with(getattr(trial, name), changed, cells)
     return replace(trial, **fields)
 
 
@@ -41,22 +40,12 @@ def _with(table: pd.DataFrame | None, dropped: list[str], cells: Mapping) -> pd.
 
 
 def distinct(trials: Iterable[Trial]) -> list[Trial]:
-    """Each trial once, at its latest revision, in the order of the table.
+    """Each trial once, as it was last computed, in the order of the table.
 
-    Of experiments that share an id, the one that was stored first keeps it. Every trial of an
-    experiment names its data as the last one stored does.
+    Every trial of an experiment names its data as the last one stored does.
     """
-    owners: dict[str, str] = {}
-    newest: dict[tuple[str, str], Trial] = {}
-    kept: dict[tuple[tuple[str, str], int], Trial] = {}
-    for each in sorted(trials, key=lambda each: (each.finished, each.essence)):
-        owners.setdefault(each.experiment, each.essence)
-        ids = both_ids(each.experiment, each.essence)
-        newest[ids] = each
-        if kept.get((ids, each.trial), each).revision <= each.revision:
-            kept[ids, each.trial] = each
-    named = [
-        renamed(each, ids[owners.get(ids[0]) != each.essence], newest[ids].settings)
-        for (ids, _), each in kept.items()
-    ]
+    ordered = sorted(trials, key=lambda each: (each.revision, each.finished, each.experiment))
+    last = {each.identity: each.settings for each in ordered}
+    kept = {(each.identity, each.trial): each for each in ordered}
+    named = [renamed(each, last[each.identity]) for each in kept.values()]
     return sorted(named, key=lambda each: (each.experiment, each.trial))

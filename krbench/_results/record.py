@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from krbench._base.notes import Note
-from krbench._results.identity import essence
+from krbench._results.identity import identity
 
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
     """All but the tables. A field with a default may be missing from an older file."""
 
-    experiment: str  # the id, such as yearmsd-rbf-krr-3fa91c07; safe as a folder name
+    experiment: str  # the id, such as yearmsd-rbf-krr-3fa91c07d2e45b68
     trial: int
     # Every setting by its command-line key, `auto` resolved, in values that JSON can hold:
     # data, data.*, kernel, kernel.*, estimator, estimator.*, n, ridge, ridge_decay, n_test,
@@ -38,8 +38,8 @@ class Header:
     statuses: dict[str, int] = field(default_factory=dict)  # how many rows have each
 
     @cached_property
-    def essence(self) -> str:
-        return essence(self.settings, self.data_digest)
+    def identity(self) -> str:
+        return identity(self.settings, self.data_digest)
 
 
 @dataclass(frozen=True, kw_only=True)

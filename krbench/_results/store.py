@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import filter as matching
-from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -18,8 +17,8 @@ from krbench._base.notes import Note, say
 from krbench._results import encoding
 from krbench._results.columns import GRID, NEVER_NULL
 from krbench._results.frames import combine
-from krbench._results.identity import both_ids, essence
-from krbench._results.merging import Trial, distinct, renamed
+from krbench._results.identity import REVISION, identity
+from krbench._results.merging import Trial, distinct
 from krbench._results.record import Header, Record
 
 _FILES = "trial-*.parquet"
@@ -59,21 +58,9 @@ def _first_header(folder: Path) -> Header | None:
     return next(filter(None, map(_header, _files_in(folder))), None)
 
 
-def free_id(out: Path, experiment: str, its_essence: str) -> str:
-    """The short id, or the longer one if another experiment is stored under the short."""
-    short, long = both_ids(experiment, its_essence)
-    owner = _first_header(out / short)
-    taken = experiment == long if owner is None else owner.essence != its_essence
-    return long if taken else short
-
-
-def write(out: Path, record: Record, revision: int = 1) -> None:
-    """A file from before this revision is kept, and the new one goes beside it."""
-    # Asked again, since another process may have taken the id while the trial ran.
-    record = renamed(record, free_id(out, record.experiment, record.essence), record.settings)
+def write(out: Path, record: Record) -> None:
     path = out / record.experiment / f"trial-{record.trial:04d}.parquet"
-    if (old := _header(path)) and old.trial == record.trial and old.revision < revision:
-        path = path.with_suffix(f".r{revision}.parquet")
+    _header(path)  # which raises, rather than let a newer format be replaced
     write_whole(path, encoding.encode(record), key="out")
 
 
@@ -92,10 +79,10 @@ def _trials_in(folder: Path, count: float = math.inf) -> Iterator[Record]:
             say(Note(f"{path} holds trial {record.trial}, and is not used.", warning=True))
 
 
-def read_trials(out: Path, experiment: str, its_essence: str, count: int) -> list[Record]:
-    """Of the first `count` trials, those stored with exactly these settings and data."""
-    stored = (_trials_in(out / name, count) for name in both_ids(experiment, its_essence))
-    return distinct(record for record in chain(*stored) if record.essence == its_essence)
+def read_trials(out: Path, experiment: str, count: int) -> list[Record]:
+    """Those of an experiment's first `count` trials that are stored."""
+    stored = _trials_in(out / experiment, count)
+    return distinct(record for record in stored if record.experiment == experiment)
 
 
 # What each folder's experiment is, its grid apart. A sweep asks this of every folder in every job.
@@ -104,14 +91,13 @@ _families: dict[Path, str] = {}
 
 def on_other_grids(out: Path, experiment: str, settings: dict, digest: str) -> Iterator[Record]:
     """The trials of experiments that differ from this one in their grid alone."""
-    family, own = essence(settings, digest, GRID), essence(settings, digest)
+    family = identity(settings, digest, GRID)
     for folder in sorted(out.absolute().glob(experiment.rpartition("-")[0] + "-*")):
         with suppress(KrbenchError):  # a newer format, in a run that was not asked for
             if folder not in _families and (first := _first_header(folder)):
-                _families[folder] = essence(first.settings, first.data_digest, GRID)
-            for each in distinct(_trials_in(folder) if _families.get(folder) == family else ()):
-                if each.essence != own and essence(each.settings, each.data_digest, GRID) == family:
-                    yield each
+                _families[folder] = identity(first.settings, first.data_digest, GRID)
+            if folder.name != experiment and _families.get(folder) == family:
+                yield from (each for each in _trials_in(folder) if each.revision == REVISION)
 
 
 def _trial_files(folder: Path, warnings: list[Note]) -> Iterator[Path]:

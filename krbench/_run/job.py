@@ -13,9 +13,8 @@ from tqdm import tqdm
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._extras.base import Extra, Findings
-from krbench._results.identity import essence
+from krbench._results.identity import experiment_id
 from krbench._run.experiment import Experiment
-from krbench._run.identity import experiment_id
 from krbench._run.points import axes, curves, points
 from krbench._solvers.problem import Cell, Cost
 from krbench.data._base import Source
@@ -60,8 +59,7 @@ class Job(ABC):
             else:
                 self.notes += extra.check(self.context(0))
                 self.extras.append(extra)
-        self.essence = essence(self.settings, source.digest)
-        self.id = experiment_id(self.settings, experiment.data, source.digest, self.verb)
+        self.id = experiment_id(self.settings, source.digest, self.verb)
 
     @abstractmethod
     def _check(self) -> list[Note]:

@@ -13,7 +13,6 @@ from krbench._results import store
 from krbench._results.columns import GRID
 from krbench._results.merging import renamed
 from krbench._results.record import Record
-from krbench._run.corrections import REVISION, outdated
 from krbench._run.job import Job
 from krbench._run.points import Point
 from krbench._solvers.problem import Cell
@@ -32,23 +31,16 @@ class Stored:
         self.job, self.out = job, out
         self.whole: dict[int, Record] = {}
         self.reused: dict[int, Reused] = defaultdict(Reused)
-        self.outdated = 0
-        self.outdated_elsewhere: set[str] = set()  # the same settings on other grids
         if out is None:
             return
-        job.id = store.free_id(out, job.id, job.essence)
-        for record in store.read_trials(out, job.id, job.essence, job.experiment.trials):
-            if outdated(job, record):
-                self.outdated += 1
-            elif record.rows["status"].isin(self._tried_again).any():
+        for record in store.read_trials(out, job.id, job.experiment.trials):
+            if record.rows["status"].isin(self._tried_again).any():
                 self._take_cells(record)
             else:
                 self.whole[record.trial] = record
         if self.missing and job.reuses_cells:
             for record in store.on_other_grids(out, job.id, job.settings, job.source.digest):
-                if outdated(job, record):
-                    self.outdated_elsewhere.add(record.experiment)
-                elif record.trial in range(job.experiment.trials):
+                if record.trial in range(job.experiment.trials):
                     self._take_cells(record)
 
     @property
@@ -67,13 +59,13 @@ class Stored:
         """The whole trials, with the data named as it now is. The store learns of a new name."""
         job, records = self.job, {}
         for trial, record in self.whole.items():
-            record = renamed(record, job.id, job.settings)
+            record = renamed(record, job.settings)
             notes = tuple(dict.fromkeys([*job.notes, *record.notes]))
             records[trial] = replace(record, notes=notes, about=dict(job.source.about))
         last = max(self.whole.values(), key=lambda record: record.finished, default=None)
         if self.out and last and last.settings != job.settings:
             with suppress(KrbenchError):  # a folder that is read-only can still be resumed
-                store.write(self.out, replace(records[last.trial], finished=time.time()), REVISION)
+                store.write(self.out, replace(records[last.trial], finished=time.time()))
         return records
 
     def _take_cells(self, record: Record) -> None:

@@ -13,9 +13,7 @@ from krbench._base.errors import bad_value
 from krbench._base.files import as_path, check_writable
 from krbench._base.notes import Note, log, once, say
 from krbench._results import store
-from krbench._results.identity import both_ids
 from krbench._results.record import Record
-from krbench._run.corrections import REVISION
 from krbench._run.cost import Estimate
 from krbench._run.experiment import Experiment
 from krbench._run.forecasting import Forecasting
@@ -123,19 +121,16 @@ def open_jobs(
     data_folder = as_path("data_dir", data_dir or os.environ.get("KRBENCH_DATA") or "datasets")
     sources: dict[int, Source] = {}
     jobs: dict[str, AnyJob] = {}
-    owners: dict[str, str] = {}
     for experiment in listed:
         if id(experiment.data) not in sources:
             sources[id(experiment.data)] = experiment.data._open(data_folder)
         job = kind(experiment, sources[id(experiment.data)], opened_device, solver)
-        if owners.setdefault(job.id, job.essence) != job.essence:
-            job.id = both_ids(job.id, job.essence)[1]
-        twin = jobs.setdefault(job.essence, job)
+        twin = jobs.setdefault(job.id, job)
         # Kernels that are ignored make twins by design.
         if twin is not job and job.estimator._uses_kernel and not experiment.data._kernel:
             log.warning(f"{job.id} is listed more than once, and runs once.")
         if experiment.trials > twin.experiment.trials:
-            jobs[job.essence] = job
+            jobs[job.id] = job
     return list(jobs.values())
 
 
@@ -149,14 +144,6 @@ def _announce(stored: Stored, plan: Estimate | None) -> None:
     job, missing = stored.job, stored.missing
     if stored.whole:
         log.info(f"{job.id}: {len(stored.whole)} of {job.experiment.trials} trials are stored")
-    if stored.outdated:
-        cause = "a correction affects them. Their old files are kept"
-        log.info(f"{job.id}: {stored.outdated} stored trials are computed again, as {cause}")
-    for other in sorted(stored.outdated_elsewhere):
-        text = (
-            f"{other} holds numbers that have since been corrected, and kb.load still gives them."
-        )
-        say(Note(f"{text} Run that experiment again, or delete its folder.", warning=True))
     if reused := sum(len(stored.reused[trial].cells) for trial in missing):
         cells = len(missing) * len(job.folds[0])
         log.info(f"{job.id}: reused {reused:,} of {cells:,} cells from stored runs")
@@ -173,6 +160,6 @@ def _trials(stored: Stored) -> Iterator[Record]:
             if (record := resumed.get(trial)) is None:
                 record = run_trial(job, trial, stored.reused.pop(trial), bar)
                 if stored.out is not None:
-                    store.write(stored.out, record, REVISION)
+                    store.write(stored.out, record)
             say(*record.notes)
             yield record

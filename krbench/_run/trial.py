@@ -12,9 +12,9 @@ from tqdm import tqdm
 from krbench import __version__, data
 from krbench._results.columns import COMPONENTS, PROTOCOL
 from krbench._results.frames import to_arrow, to_pandas
+from krbench._results.identity import REVISION
 from krbench._results.merging import as_cell
 from krbench._results.record import Record
-from krbench._run.corrections import REVISION
 from krbench._run.job import Job
 from krbench._run.resuming import Reused
 

@@ -67,10 +67,6 @@ class Gram(RealData):
         unused = {self._prefix + name for name in ("K", "y", "scale")}
         return {key: value for key, value in super()._settings().items() if key not in unused}
 
-    def _identity(self) -> dict[str, Any]:
-        # The digest covers which classes were kept.
-        return {key: value for key, value in super()._identity().items() if key != "data.classes"}
-
     def _scaling(self) -> str:
         target = "centred" if self.center else "not centred"
         return f"The matrix is neither centred nor scaled; the target is {target}."

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from krbench._base import checks
-from krbench._base.component import added
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.files import as_path
 from krbench._base.notes import Note
@@ -30,8 +29,8 @@ class _OwnData(RealData):
     drop: Column | Sequence[Column] = ()
     missing: str = "refuse"
     classes: str | Sequence[Label] = "auto"
-    categorical: str = added("refuse")
-    group: object = added(None)
+    categorical: str = "refuse"
+    group: object = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,11 +44,6 @@ class _OwnData(RealData):
     @property
     def _has_group_vector(self) -> bool:
         return False
-
-    def _identity(self) -> dict[str, Any]:
-        # The other settings choose what is read, and the digest covers that.
-        shared = {self._prefix + field.name for field in fields(RealData)}
-        return {key: value for key, value in super()._identity().items() if key in shared}
 
     def _features(
         self, tables: Sequence[Table], origins: Sequence[str], target: Sequence[int] = ()

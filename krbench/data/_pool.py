@@ -11,7 +11,6 @@ import xxhash
 from numpy.typing import NDArray
 
 from krbench._base import checks
-from krbench._base.component import added
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench.data import _splits
@@ -67,9 +66,9 @@ class RealData(Data):
     center: bool = True
     shuffle: bool = True
     noise: float = 0.0
-    split: str | int = added("fixed")
-    components: int | None = added(None)
-    flip: float = added(0.0)
+    split: str | int = "fixed"
+    components: int | None = None
+    flip: float = 0.0
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -9,7 +9,6 @@ import numpy as np
 import xxhash
 
 from krbench._base import checks, grid
-from krbench._base.component import added
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.notes import Note
 from krbench.data import _covariance
@@ -62,9 +61,9 @@ class Synthetic(Data):
     target: str | Callable[[Array], Any] = "linear"
     smoothness: float = 0.5
     noise: float = 1.0
-    energies: Sequence[float] = added((0.0, 1.0, 1.0, 1.0))
-    covariance: Any = added(None)
-    test_covariance: Any = added(None)
+    energies: Sequence[float] = (0.0, 1.0, 1.0, 1.0)
+    covariance: Any = None
+    test_covariance: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -134,21 +133,13 @@ class Synthetic(Data):
         return super()._typeable and listed and not callable(self.target)
 
     def _settings(self) -> dict[str, Any]:
-        settings = super()._settings() | {"data.energies": self.energies}
+        settings = super()._settings()
         settings |= {key: _shown(given) for key, given in self._covariances().items()}
         settings |= {self._prefix + name: None for name in self._idle()}
-        if self.target != "harmonics":
-            del settings["data.energies"]
         if callable(self.target):
             fingerprint = Draws(self).fingerprint()
             settings |= {"data.target": self._target_name(), "data.fingerprint": fingerprint}
         return settings
-
-    def _identity(self) -> dict[str, Any]:
-        identity = super()._identity()
-        defaults = {self._prefix + field.name: field.default for field in fields(self)}
-        identity |= {key: defaults[key] for key, value in identity.items() if value is None}
-        return identity | {"data.target": None} if callable(self.target) else identity
 
     def _open(self, data_dir: Path) -> Draws:
         source = Draws(self)

@@ -2,7 +2,7 @@
 
 import copy
 from contextlib import nullcontext, suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -138,12 +138,11 @@ class BoundKernel:
         settings = self.spec._settings()
         if self.spec._built_in:
             return settings
-        unset = {each.name for each in fields(self.spec) if "added" in each.metadata}
-        unset -= {key.removeprefix("kernel.") for key in settings}
-        state = {name: value for name, value in vars(self.spec).items() if name not in unset}
         plain = {key: _plain(value) for key, value in settings.items()}
         values = self._evaluate(self._probe, self._probe).cpu().numpy()
-        return plain | {"kernel.fingerprint": fingerprint([type(self.spec), state], values)}
+        return plain | {
+            "kernel.fingerprint": fingerprint([type(self.spec), vars(self.spec)], values)
+        }
 
     @cached_property
     def linearization(self) -> Linearization:

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from krbench._base import checks
-from krbench._base.component import added
 from krbench._base.errors import KrbenchError, bad_value
 from krbench.data._base import Array, Source
 from krbench.kernels._base import Form, Kernel
@@ -158,7 +157,7 @@ class Laplace(Stationary):
 
     name = "laplace"
     nu: ClassVar[float] = 0.5
-    norm: int = added(2)
+    norm: int = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -54,7 +54,6 @@ def test_a_file_equals_the_arrays_and_every_entry_is_in_the_digest(tmp_path):
     np.savez(tmp_path / "t.npz", y=Y, K=K, names=np.arange(3))
     source = opened(Gram(path=tmp_path / "t.npz"))
     assert source.digest == opened(Gram(K, Y)).digest
-    assert Gram(path="t.npz")._identity() == Gram(K, Y)._identity()
     assert "left out names" in said(source)
     assert not said(source, warning=True)
     assert source.digest != opened(Gram(changed((59, 59), 2), Y)).digest

@@ -75,7 +75,7 @@ def test_a_covariance_is_kept_and_known_by_its_values():
     data = Synthetic(covariance=given)
     given[0, 0] = 3
     assert data == Synthetic(d=3, covariance=SIGMA.tolist()) != Synthetic(covariance=given)
-    assert data._identity() != Synthetic(covariance=given)._identity()
+    assert data._settings() != Synthetic(covariance=given)._settings()
     assert len({Synthetic(covariance=np.diag([1, 2])), Synthetic(covariance=[1, 2])}) == 1
     assert "no effect" in said(opened(Synthetic(covariance=[1, 2], decay="isotropic")), True)
 
@@ -94,7 +94,7 @@ def test_a_users_function_may_have_several_outputs_and_write_to_its_argument():
 
 def test_a_function_is_in_the_id_by_what_it_computes():
     def identity(body, **names):
-        return str(Synthetic(d=3, target=eval(f"lambda x: {body}", names))._identity())
+        return str(Synthetic(d=3, target=eval(f"lambda x: {body}", names))._settings())
 
     assert identity("x[:, 0] * c", c=2) == identity("x[:, 0] * c", c=2, unused=1)
     assert identity("x[:, 0] * c", c=2) != identity("x[:, 0] * c", c=3)

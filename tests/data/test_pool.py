@@ -210,13 +210,8 @@ def test_the_features_rank_is_given_only_where_the_rows_show_it():
     assert opened(Arrays(X.T, Y[:3], X.T, Y[:3])).feature_rank(3) == 40
 
 
-def test_a_label_is_in_no_id_and_new_settings_only_when_set():
-    plain = Arrays(X, Y)._identity()
-    assert set(plain) == {"data.scale", "data.center", "data.shuffle", "data.noise"}
-    assert Arrays(X, Y, label="mine", flip=0, split="fixed")._identity() == plain
+def test_a_label_is_text():
     assert Arrays(X, Y, label=2024)._settings()["data.label"] == "2024"
-    for changed in ({"split": "last"}, {"components": 2}, {"flip": 0.1}):
-        assert Arrays(X, Y, **changed)._identity() != plain
 
 
 def test_the_description_for_the_report():

@@ -109,11 +109,11 @@ def test_variances_that_underflow_leave_a_finite_target():
 
 
 def test_a_setting_with_no_effect_is_reported_and_leaves_the_id_alone():
-    assert Synthetic(rate=3)._identity() == Synthetic()._identity()
+    assert Synthetic(rate=3)._settings() == Synthetic()._settings()
     assert "data.rate=3.0 has no effect" in said(opened(Synthetic(rate=3)), warning=True)
     assert Synthetic(rate=3)._settings()["data.rate"] is None
     acting = Synthetic(decay="polynomial", rate=3)
-    assert acting._identity()["data.rate"] == 3
+    assert acting._settings()["data.rate"] == 3
     assert not opened(acting).notes
 
 

@@ -57,8 +57,8 @@ def test_one_fold_tests_every_trial(served, tmp_path):
     source = opened(UCI("challenger", split=np.int64(3), **RAW), tmp_path)
     assert_array_equal(source.test(0, 8, 99).x, ROWS[FOLDS == 3, :-1])
     assert source.for_trial(8).columns["test_fold"] == 3
-    assert UCI("pol", split=3.0)._identity() == UCI("pol", split=3)._identity()
-    assert UCI("pol", split=3)._identity() != UCI("pol")._identity()
+    assert UCI("pol", split=3.0)._settings() == UCI("pol", split=3)._settings()
+    assert UCI("pol", split=3)._settings() != UCI("pol")._settings()
 
 
 def test_a_set_that_cannot_be_had(served, tmp_path):

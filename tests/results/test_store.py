@@ -28,7 +28,7 @@ def stored(out, one):
 
 
 def read_back(out, like, trial):
-    found = store.read_trials(out, like.experiment, like.essence, trial + 1)
+    found = store.read_trials(out, like.experiment, trial + 1)
     return next((one for one in found if one.trial == trial), None)
 
 

@@ -83,7 +83,6 @@ def test_the_first_note_says_how_the_rows_were_transformed():
 
 def test_settings_hold_no_arrays():
     assert json.loads(json.dumps(Arrays(X, Y, noise=1)._settings()))["data.noise"] == 1
-    assert Arrays(X, Y, scale="range")._identity() != Arrays(X, Y)._identity()
 
 
 @pytest.mark.parametrize(

@@ -194,11 +194,6 @@ def test_a_lone_matrix_has_positions(tmp_path):
         refused(File(tmp_path / name), "data.target=y", "position from 0 to 3")
 
 
-def test_how_a_file_is_read_is_no_part_of_the_id():
-    assert File("a.csv", target=3, decimal=",")._identity() == File("b.npz")._identity()
-    assert File("a.csv", shuffle=False)._identity() != File("a.csv")._identity()
-
-
 @pytest.mark.parametrize("mark", ".,")
 @given(st.lists(st.floats(-1e150, 1e150), min_size=2, max_size=30))
 def test_floats_survive_text_bit_for_bit(tmp_path_factory, mark, values):
