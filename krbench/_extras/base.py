@@ -2,14 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import pandas as pd
 
 from krbench._base.notes import Note
 from krbench._solvers.problem import Cell, Cost, Fit
-from krbench.data._base import Rows
-from krbench.estimators._base import Context, Estimator
+from krbench.data._base import Rows, Source
+from krbench.estimators._base import Estimator
+from krbench.estimators._training import Context as _Context
+
+
+class Context(_Context):
+    """An extra, unlike an estimator, may read all of the data."""
+
+    @property
+    def source(self) -> Source:
+        return cast(Source, self.kernel.source)
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,10 @@ class Extra:
     folds: Sequence[Sequence[Cell]]  # the cells of each of a trial's training sets
     curves: Mapping[str, Sequence[Cell]]  # each curve's cells, under a name such as "ridge=0.001"
 
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__.lower()
+
     def obstacle(self, context: Context) -> str | None:
         """Why its columns stay empty in this experiment, if they do."""
         if self.needs in (None, *self.estimator._gives):
@@ -50,10 +63,6 @@ class Extra:
 
     def of_fit(self, fit: Fit, test: Rows) -> Mapping[str, Any]:
         """Columns from one fit. Its predictions have a column for each output."""
-        return {}
-
-    def of_times(self, waited: Mapping[Cell, float]) -> Mapping[Cell, Mapping[str, Any]]:
-        """Columns from the seconds that passed before each fit of one training set came."""
         return {}
 
     def of_trial(self, context: Context) -> Findings:

@@ -1,6 +1,6 @@
 """One cell of an experiment, as a model that predicts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,16 +10,15 @@ from torch import Tensor
 
 from krbench._base import checks
 from krbench._base.errors import KrbenchError, bad_value
-from krbench._base.notes import Note, say
-from krbench._results.columns import UNUSABLE
+from krbench._base.notes import say
+from krbench._extras.base import Context
 from krbench._run.cost import Estimate
 from krbench._run.experiment import Experiment
 from krbench._run.measuring import Measuring
 from krbench._run.runner import Folder, open_jobs
 from krbench.data._base import Array
-from krbench.estimators._base import Context
-
-_CHOSEN = ("lam", "chosen_lengthscale", "chosen_lengthscales")
+from krbench.estimators._base import Fitted
+from krbench.estimators._guarded import predicted, training
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +33,12 @@ class Model:
     y_test: Array = field(repr=False)
     chosen: Mapping[str, Any]
     _context: Context = field(repr=False)
-    _predictor: Callable[[Tensor], Tensor] = field(repr=False)
+    _fitted: Fitted = field(repr=False)
 
     def predict(self, x: ArrayLike) -> Array:
         """A prediction for each row of x, shaped as `y_test` is."""
         source, rows = self._context.source, self._rows(x)
-        outputs = self._predictor(self._context.kernel.tensor(source.transform(rows)))
-        return _as_given(outputs.cpu().numpy())
+        return _as_given(predicted(self._fitted, source.transform(rows), source.outputs))
 
     def _rows(self, x: Any) -> Array:
         source, width = self._context.source, self.x_test.shape[1]
@@ -94,19 +92,17 @@ def fit(
     context, (cells,) = job.context(trial), job.folds
     source, seed = context.source, experiment.seed
     problem = job.problem(trial, 0, cells[0].n)
-    (fitted,) = job.estimator._fits(
-        context, replace(problem, wants=frozenset({"predictor"})), cells
-    )
-    if fitted.status in UNUSABLE or fitted.predictor is None:
-        causes = " ".join(note.text for note in fitted.notes)
-        raise KrbenchError(f"n={cells[0].n}: the fit's status is {fitted.status}. {causes}".strip())
-    say(*job.notes, *job.estimator._describe(context)[1], *fitted.notes)
-    columns = fitted.columns
-    if columns.get("imprecise"):
-        say(Note("Rounding may have left this model fewer than four digits. Raise ridge.", True))
-    chosen = {name: np.asarray(columns[name]).tolist() for name in _CHOSEN if name in columns}
+    try:
+        (fitted,) = job.estimator.curve(training(context, problem), cells)
+    except KrbenchError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise KrbenchError(f"n={cells[0].n}: the fit's status is failed. {cause}") from error
+    say(*job.notes, *job.estimator._describe(context)[1], *getattr(fitted, "_notes", ()))
+    chosen = dict(getattr(fitted, "chosen", {}))
     x_test, y_test = source.raw_test(seed, trial, job.n_test)
-    return Model(x_test, _as_given(y_test), chosen, context, fitted.predictor)
+    return Model(x_test, _as_given(y_test), chosen, context, fitted)
 
 
 def _as_given(outputs: Array) -> Array:

@@ -109,6 +109,10 @@ class Problem:
     groups: Tensor | None = None  # a code for each row; `loo_mse` leaves out whole groups
     solver: str = "auto"
     progress: Callable[[str], object] = field(default=lambda text: None)  # for long fits
+    centred: bool = False  # whether a linear smoother takes its n labels' mean off them
+    # The training and test inputs in the data's own form. No solver reads them.
+    frame: Any = None
+    frame_test: Any = None
 
     @cached_property
     def shape(self) -> Shape:
@@ -131,6 +135,7 @@ class Fit:
     status: str = "ok"
     predictor: Callable[[Tensor], Tensor] | None = None  # if the problem wants "predictor"
     notes: tuple[Note, ...] = ()  # what the user should know of it
+    deviations: NDArray[np.float64] | None = None  # if the problem wants "deviation"
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from krbench._base.component import Component, added
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-
-Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from krbench._base.rows import Array, Indices, Moments
 
 _LONGEST_LABEL = 200
 
@@ -28,14 +23,6 @@ class Rows:
     y: Array  # (rows, outputs): f plus noise
     f: Array  # (rows, outputs): the true function, or real data's own labels
     groups: Indices | None = None  # of grouped training rows: 0, 0, 1, 1, 1, 2, ...
-
-
-@dataclass(frozen=True)
-class Moments:
-    """With Σ the inputs' second-moment matrix, tau = tr Σ/d and q = tr Σ²/d²."""
-
-    tau: float
-    q: float
 
 
 @dataclass(frozen=True)
@@ -105,6 +92,9 @@ class Source(ABC):
     @abstractmethod
     def work_bytes(self, n: int) -> float:
         """The peak of the data's own work so far, and of handing out n rows."""
+
+    def first(self, seed: int, trial: int, n: int, fold: int) -> Array:
+        return self.train(seed, trial, min(n, self.pool or n), fold).x
 
     def for_trial(self, trial: int) -> "Source":
         """The trial's own fold, scaled from its own pool."""

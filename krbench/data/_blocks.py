@@ -1,12 +1,12 @@
 """Work on many rows, a block at a time, and the memory that it takes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from krbench.data._base import Array, Moments
+from krbench._base.rows import Array
 from krbench.data._limits import check_memory
 
 _BLOCK_CELLS = 2**16  # a block of float64 this size stays in cache through several passes
@@ -47,16 +47,3 @@ def moment_rows(rows: int, d: int, workspace: Workspace) -> int:
     size = 8 * ((2 + summed) * step * d + (1 + summed) * min(rows, d) ** 2)
     workspace.claim("The inputs' covariance", size, "Use fewer features, or no linearization.")
     return step
-
-
-def moments_of(parts: Iterable[Array], d: int) -> Moments:
-    """From blocks of rows. Only a block that holds every row may have fewer than d and be first."""
-    rows, total = 0, np.zeros(())
-    for block in parts:
-        if rows:
-            total += block.T @ block
-        else:  # XXᵀ has the trace and the norm of XᵀX
-            total = block @ block.T if len(block) < d else block.T @ block
-        rows += len(block)
-    total /= rows * d
-    return Moments(float(np.trace(total)), float(np.vdot(total, total)))

@@ -8,8 +8,9 @@ import numpy as np
 
 from krbench._base.errors import bad_value
 from krbench._base.random import generator
+from krbench._base.rows import moments_of
 from krbench.data._base import Array, Moments, Population, Rows, Source
-from krbench.data._blocks import Workspace, blocks, moment_rows, moments_of
+from krbench.data._blocks import Workspace, blocks, moment_rows
 from krbench.data._covariance import Covariance
 from krbench.data._folds import noisy
 from krbench.data._limits import check_memory

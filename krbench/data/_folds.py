@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from krbench._base.random import generator
+from krbench._base.rows import moments_of
 from krbench.data._base import Array, Indices, Moments, Rows, Source
-from krbench.data._blocks import Workspace, blocks, moment_rows, moments_of
+from krbench.data._blocks import Workspace, blocks, moment_rows
 from krbench.data._scaling import Scaling
 from krbench.data._splits import Split
 

@@ -1,7 +1,8 @@
 """Estimators: what is fitted to the training rows."""
 
+from krbench._solvers.problem import Cost
 from krbench.estimators._ard import ARD
-from krbench.estimators._base import Estimator as _Estimator
+from krbench.estimators._base import Estimator, Fitted
 from krbench.estimators._baselines import Boosting, Forest, Mean, RidgeCV
 from krbench.estimators._exact import KRR, Interpolant
 from krbench.estimators._filters import GradientFlow, Truncated
@@ -9,12 +10,16 @@ from krbench.estimators._fourier import RandomFeatures
 from krbench.estimators._linearized import Linearized
 from krbench.estimators._nystrom import Nystrom
 from krbench.estimators._sklearn import Sklearn
+from krbench.estimators._training import Training
 from krbench.estimators._tuned import Tuned
 
 __all__ = [
     "ARD",
     "KRR",
     "Boosting",
+    "Cost",
+    "Estimator",
+    "Fitted",
     "Forest",
     "GradientFlow",
     "Interpolant",
@@ -24,11 +29,12 @@ __all__ = [
     "RandomFeatures",
     "RidgeCV",
     "Sklearn",
+    "Training",
     "Truncated",
     "Tuned",
 ]
 
-_REGISTRY: dict[str, type[_Estimator]] = {
+_REGISTRY: dict[str, type[Estimator]] = {
     "krr": KRR,
     "interpolant": Interpolant,
     "linearized": Linearized,

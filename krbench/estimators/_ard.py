@@ -14,6 +14,7 @@ from torch import Tensor
 from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
+from krbench._base.rows import Array
 from krbench._solvers import rank
 from krbench._solvers.blas import one_scipy_thread
 from krbench._solvers.matrices import Matrices
@@ -27,8 +28,8 @@ from krbench._solvers.route import (
     prediction_bytes,
     triangle_bytes,
 )
-from krbench.data._base import Array
-from krbench.estimators._base import Context, Estimator, failed
+from krbench.estimators._base import Context
+from krbench.estimators._guarded import failed
 from krbench.estimators._intercept import (
     Choice,
     Expansion,
@@ -38,6 +39,7 @@ from krbench.estimators._intercept import (
     reference_bytes,
     solve_with_intercept,
 )
+from krbench.estimators._kernel_model import KernelModel
 from krbench.kernels import Radial
 from krbench.kernels._bound import BoundKernel
 from krbench.kernels._distances import squared_distances
@@ -55,7 +57,7 @@ WithSlopes = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
-class ARD(Estimator):
+class ARD(KernelModel):
     """Kernel ridge regression with an intercept and a lengthscale for each feature.
 
     Each fit chooses those and the shift by maximum marginal likelihood, on its first `rows`

@@ -1,8 +1,7 @@
 """Regressors that use no kernel, to set the kernel models against."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -10,14 +9,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape
-from krbench.data._base import Array
-from krbench.estimators._base import Context, Estimator, failed
+from krbench._base.rows import Array
+from krbench._solvers.problem import Cost, Shape
+from krbench.estimators._base import Estimator, Fitted
+from krbench.estimators._training import Training
 from krbench.kernels._bound import BoundKernel
-
-Predict = Callable[[Array], Array]  # a row of outputs for each row of inputs
 
 # In multiples of the features' total variance, so that their units do not matter.
 # Any lower, and nearly collinear features fit the rounding of the file that they came from.
@@ -26,69 +23,45 @@ _ALPHAS = np.logspace(-6, 6, 49)
 
 @dataclass(frozen=True, eq=False)
 class Baseline(Estimator):
-    """It is fitted afresh at each size, and a fit that raises fails its own cell alone."""
-
-    _uses_kernel: ClassVar[bool] = False
-    _needs_features: ClassVar[bool] = True
-
-    @abstractmethod
-    def _trained(self, x: Array, y: Array, groups: np.ndarray | None, seed: int) -> Predict: ...
-
-    @abstractmethod
-    def _work(self, n: int, shape: Shape) -> Cost:
-        """Of one fit."""
-
     def _resolve(self, kernel: BoundKernel) -> Self:
         import_module("sklearn.ensemble")  # it takes a second, which is no part of a fit's time
         return self
 
-    def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
-        x, y = problem.x.cpu().numpy(), problem.targets.cpu().numpy()
-        seed = int(context.generator(f"model {context.fold}").integers(2**31))
-        for cell in cells:
-            rows = slice(cell.n)
-            groups = None if problem.groups is None else np.asarray(problem.groups[rows].tolist())
-            try:
-                predict = self._trained(x[rows], y[rows], groups, seed)
-                predictions, trained = predict(problem.x_test.cpu().numpy()), predict(x[rows])
-                if not np.isfinite(predictions).all():
-                    raise ValueError("some predictions are not finite")
-            except Exception as error:
-                cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
-                yield failed(self, problem, cell, cause)
-                continue
-            columns = {"train_mse": float(np.square(trained - y[rows]).sum() / cell.n)}
-            predictor = partial(_on_tensors, predict) if "predictor" in problem.wants else None
-            yield Fit(cell, predictions, columns, predictor=predictor)
 
-    def _cost(
-        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
-    ) -> Cost:
-        works = [self._work(cell.n, shape) for cells in folds for cell in cells]
-        plan = f"{self.name}: {len(works):,} fits, up to n = {folds[0][-1].n:,}"
-        need = max(work.bytes for work in works)
-        return Cost(sum(work.flops for work in works), need, (plan, *works[0].plan))
+class Regressors(Fitted):
+    """A scikit-learn regressor fitted to all outputs, or one to each."""
+
+    def __init__(
+        self, make: Callable[[], Any], x: Array, y: Array, *, jointly: bool = True
+    ) -> None:
+        self.models = []
+        for part in [y] if jointly else np.hsplit(y, y.shape[1]):
+            self.models.append(make())
+            # They may write to their rows.
+            self.models[-1].fit(x.copy(), (part if part.shape[1] > 1 else part[:, 0]).copy())
+
+    def predict(self, x: Array) -> Array:
+        return np.column_stack([model.predict(x.copy()) for model in self.models])
 
 
-def _on_tensors(predict: Predict, x: Tensor) -> Tensor:
-    return torch.tensor(predict(x.cpu().numpy()), device=x.device)
+@dataclass
+class _Constant(Fitted):
+    value: Array
+
+    def predict(self, x: Array) -> Array:
+        return np.tile(self.value, (len(x), 1))
 
 
-def fitted(make: Callable[[], Any], x: Array, y: Array, *, jointly: bool = True) -> Predict:
-    """Fit a scikit-learn regressor to all outputs, or one to each. They may write to their rows."""
-    models = []
-    for part in [y] if jointly else np.hsplit(y, y.shape[1]):
-        models.append(make())
-        models[-1].fit(x.copy(), (part if part.shape[1] > 1 else part[:, 0]).copy())
+@dataclass
+class _Rescaled(Fitted):
+    """A fit to (x − origin)/spread."""
 
-    def predict(new: Array) -> Array:
-        parts = [np.asarray(model.predict(new.copy()), np.float64) for model in models]
-        predictions = np.column_stack(parts)
-        if predictions.shape != (wanted := (len(new), y.shape[1])):
-            raise ValueError(f"its predictions have shape {predictions.shape}, not {wanted}")
-        return predictions
+    inner: Fitted
+    origin: Array
+    spread: Array
 
-    return predict
+    def predict(self, x: Array) -> Array:
+        return self.inner.predict((x - self.origin) / self.spread)
 
 
 @dataclass(frozen=True)
@@ -97,11 +70,10 @@ class Mean(Baseline):
 
     _needs_features: ClassVar[bool] = False
 
-    def _trained(self, x: Array, y: Array, groups: np.ndarray | None, seed: int) -> Predict:
-        mean = y.mean(0)
-        return lambda new: np.tile(mean, (len(new), 1))
+    def fit(self, train: Training) -> Fitted:
+        return _Constant(train.y.mean(0))
 
-    def _work(self, n: int, shape: Shape) -> Cost:
+    def cost(self, n: int, shape: Shape) -> Cost:
         return Cost(1e7, 0)
 
 
@@ -115,19 +87,20 @@ class RidgeCV(Baseline):
 
     name = "ridge_cv"
 
-    def _trained(self, x: Array, y: Array, groups: np.ndarray | None, seed: int) -> Predict:
+    def fit(self, train: Training) -> Fitted:
         from sklearn import linear_model
 
+        x, y, groups = train.x, train.y, train.groups
         variance = (x - x[0]).var(0).sum()
         if variance == 0 or (groups is not None and groups[0] == groups[-1]):
-            return Mean()._trained(x, y, groups, seed)
+            return Mean().fit(train)
         alphas = variance * _ALPHAS
         if groups is None:
-            return fitted(partial(linear_model.RidgeCV, alphas), x, y)
+            return Regressors(partial(linear_model.RidgeCV, alphas), x, y)
         alpha = alphas[left_out_errors(x, y, groups, alphas).argmin()]
-        return fitted(partial(linear_model.Ridge, alpha, solver="svd"), x, y)
+        return Regressors(partial(linear_model.Ridge, alpha, solver="svd"), x, y)
 
-    def _work(self, n: int, shape: Shape) -> Cost:
+    def cost(self, n: int, shape: Shape) -> Cost:
         rank = min(n, shape.d)
         flops = 5e8 + n * rank * (20 * shape.d + 50 * len(_ALPHAS) * shape.columns)
         return Cost(flops, 8 * (shape.d * (5 * n + shape.n_test) + 5 * rank**2))
@@ -160,20 +133,21 @@ def left_out_errors(x: Array, y: Array, groups: np.ndarray, alphas: Array) -> Ar
 class Forest(Baseline):
     """scikit-learn's `RandomForestRegressor`: 100 fully grown trees."""
 
-    def _trained(self, x: Array, y: Array, groups: np.ndarray | None, seed: int) -> Predict:
+    def fit(self, train: Training) -> Fitted:
         from sklearn.ensemble import RandomForestRegressor
 
+        x = train.x
         threads = torch.get_num_threads() if x.size > 2000 else 1
-        forest = RandomForestRegressor(random_state=seed, n_jobs=threads)
+        forest = RandomForestRegressor(random_state=train.seed, n_jobs=threads)
         # The trees work in float32, and take values within 1e-7 of each other as equal. In these
         # units neither an offset nor a small unit hides a feature from them.
         origin, ranges = np.median(x, axis=0), np.ptp(x, axis=0)
         spread = np.where(ranges > 0, 1e-12 * ranges, 1)
-        predict = fitted(lambda: forest, (x - origin) / spread, y)
+        trees = Regressors(lambda: forest, (x - origin) / spread, train.y)
         forest.n_jobs = 1  # threads would add up the trees in an order that varies
-        return lambda new: predict((new - origin) / spread)
+        return _Rescaled(trees, origin, spread)
 
-    def _work(self, n: int, shape: Shape) -> Cost:
+    def cost(self, n: int, shape: Shape) -> Cost:
         flops = 4e9 + 4e4 * n * math.log2(n + 1) * shape.d * (1 + shape.columns)
         trees = 130 * n * (64 + 8 * shape.columns)
         return Cost(flops, trees + 24 * shape.d * (n + shape.n_test))
@@ -183,14 +157,15 @@ class Forest(Baseline):
 class Boosting(Baseline):
     """scikit-learn's `HistGradientBoostingRegressor` with `min_samples_leaf=5`, for each output."""
 
-    def _trained(self, x: Array, y: Array, groups: np.ndarray | None, seed: int) -> Predict:
+    def fit(self, train: Training) -> Fitted:
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         # Past 10,000 rows it stops early by a random tenth of them, which would cut the groups.
-        stopping = "auto" if groups is None else False
-        settings = {"min_samples_leaf": 5, "early_stopping": stopping, "random_state": seed}
-        return fitted(partial(HistGradientBoostingRegressor, **settings), x, y, jointly=False)
+        stopping = "auto" if train.groups is None else False
+        settings = {"min_samples_leaf": 5, "early_stopping": stopping, "random_state": train.seed}
+        make = partial(HistGradientBoostingRegressor, **settings)
+        return Regressors(make, train.x, train.y, jointly=False)
 
-    def _work(self, n: int, shape: Shape) -> Cost:
+    def cost(self, n: int, shape: Shape) -> Cost:
         flops = shape.columns * (5e9 + shape.d * (4e5 * min(n, 1000) + 2e4 * n))
         return Cost(flops, shape.d * (4e5 + 24 * n + 8 * shape.n_test) + 4e5 * shape.columns)

@@ -11,10 +11,10 @@ import numpy as np
 from krbench._base.errors import bad_value
 from krbench._base.fingerprint import fingerprint
 from krbench._base.notes import Note
-from krbench._solvers.problem import Cost, Shape
-from krbench.data._base import Array
-from krbench.estimators._base import Context
-from krbench.estimators._baselines import Baseline, Predict, fitted
+from krbench.estimators._base import Fitted
+from krbench.estimators._baselines import Baseline, Regressors
+from krbench.estimators._guarded import predicted
+from krbench.estimators._training import Context, Training
 from krbench.kernels._bound import BoundKernel
 
 _KEY = "estimator.model"
@@ -77,17 +77,17 @@ class Sklearn(Baseline):
         )
         return {}, [Note(text)] if context.source.grouped else []
 
-    def _trained(self, x: Array, y: Array, groups: np.ndarray | None, seed: int) -> Predict:
-        make = partial(self._seeded, seed)
+    def fit(self, train: Training) -> Fitted:
+        make, x, y = partial(self._seeded, train.seed), train.x, train.y
         try:
-            predict = fitted(make, x, y)
-            predict(x[:1])
+            fitted = Regressors(make, x, y)
+            predicted(fitted, x[:1], y.shape[1])
         except Exception:
             if y.shape[1] == 1:
                 raise
             # Many take one output only. Any other fault will show again.
-            return fitted(make, x, y, jointly=False)
-        return predict
+            return Regressors(make, x, y, jointly=False)
+        return fitted
 
     def _seeded(self, seed: int) -> Any:
         model, rng = self._copy(), np.random.default_rng(seed)
@@ -95,10 +95,6 @@ class Sklearn(Baseline):
             if getattr(part, "random_state", 0) is None:
                 part.random_state = int(rng.integers(2**31))
         return model
-
-    def _work(self, n: int, shape: Shape) -> Cost:
-        plan = ("the model's own time and memory are not known, and not counted below",)
-        return Cost(0, 8 * shape.d * (2 * n + shape.n_test), plan)
 
 
 def _parts(thing: Any) -> Iterator[Any]:

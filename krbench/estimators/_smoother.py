@@ -9,16 +9,16 @@ from typing import ClassVar
 from krbench._solvers.plan import refusals, schedule
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape, System
 from krbench._solvers.solve import shifted, solve
-from krbench.estimators._base import Context, Estimator
+from krbench.estimators._base import Context
+from krbench.estimators._kernel_model import KernelModel
 
 
 @dataclass(frozen=True, eq=False)
-class LinearSmoother(Estimator):
+class LinearSmoother(KernelModel):
     """Its test predictions are Sy, so its bias and its variance over the noise are exact."""
 
     _axes: ClassVar[tuple[str, ...]] = ("ridge", "ridge_decay")
     _off_axis = 0.0
-    _shares_work: ClassVar[bool] = True
     _gives = frozenset(
         {"noise_gain", "loo_mse", "gcv_mse", "dof", "system", "forecast", "variance_bound"}
     )

@@ -22,7 +22,8 @@ from krbench._solvers.route import (
     prediction_flops,
     triangle_bytes,
 )
-from krbench.estimators._base import Context, Estimator, failed
+from krbench.estimators._base import Context
+from krbench.estimators._guarded import failed
 from krbench.estimators._intercept import (
     Choice,
     Expansion,
@@ -32,6 +33,7 @@ from krbench.estimators._intercept import (
     reference_bytes,
     solve_with_intercept,
 )
+from krbench.estimators._kernel_model import KernelModel
 from krbench.kernels._bound import BoundKernel
 from krbench.kernels._stationary import Stationary
 
@@ -41,7 +43,7 @@ _TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class Tuned(Estimator):
+class Tuned(KernelModel):
     """Kernel ridge regression with an intercept, tuned in each fit by exact leave-one-out.
 
     `lengthscales` are in multiples of the median distance between training rows, and `shifts`
@@ -53,7 +55,6 @@ class Tuned(Estimator):
     shifts: float | str | Sequence[float | str] = "log:1e-7:10:9"
 
     _gives = frozenset({"loo_mse"})
-    _shares_work: ClassVar[bool] = True
     _chooses_lengthscale: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
