@@ -15,7 +15,7 @@ n_test: 2000  # at most this many test rows, or all
 trials: 5  # repeats, each on its own random draw
 seed: 0  # with the trial's number, fixes every random draw
 decomposition: auto  # of the risk into bias and variance: noise, resample or none
-resamples: 4  # disjoint training sets a trial, under resample
+resamples: auto  # disjoint training sets a trial, under resample; auto is 4 to 32
 extras: []  # any of test_rmse, test_mae, excess_risk, seconds, noise_gain, variance_bound, loo_mse, gcv_mse, dof, forecast
 spectrum: null  # a size at which to store eigenvalues too
 pilot: 3000  # rows that a forecast may read

@@ -3,12 +3,21 @@
 from krbench._extras.asked import asked
 from krbench._extras.base import Extra
 from krbench._extras.bound import VarianceBound
-from krbench._extras.errors import ExcessRisk, MeanAbsolute, RootMeanSquare
+from krbench._extras.errors import (
+    ExcessRisk,
+    MeanAbsolute,
+    NormalizedRootMeanSquare,
+    RootMeanSquare,
+)
 from krbench._extras.forecast.extra import Forecast
-from krbench._extras.seconds import Seconds
+from krbench._extras.intervals import Coverage, NegativeLogDensity, RankedProbability
 from krbench._extras.spectra import Spectra
 
-# Ids hash the names in this order, so a new extra goes at the end.
+
+class Seconds(Extra):
+    """With it, each cell is fitted alone, so that its time is its own."""
+
+
 _IN_ORDER: tuple[type[Extra], ...] = (
     asked("noise_gain"),
     VarianceBound,
@@ -20,6 +29,10 @@ _IN_ORDER: tuple[type[Extra], ...] = (
     MeanAbsolute,
     ExcessRisk,
     Seconds,
+    NormalizedRootMeanSquare,
+    NegativeLogDensity,
+    RankedProbability,
+    Coverage,
 )
 EXTRAS: dict[str, type[Extra]] = {extra.name: extra for extra in _IN_ORDER}
 # These are turned on by a value for the experiment's setting of that name, not through `extras`.

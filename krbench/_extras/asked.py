@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from krbench._base.notes import Note
-from krbench._extras.base import Extra
+from krbench._extras.base import Context, Extra
 from krbench._solvers.problem import Fit
 from krbench.data._base import Rows
-from krbench.estimators._base import Context
 
 
 def asked(column: str, with_groups: str = "") -> type[Extra]:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from krbench._base.rows import Array, Indices
 from krbench._solvers.rank import EPS
-from krbench.data._base import Array, Indices
 
 _ROUNDING = EPS**0.5  # in a prediction, as a share of the largest that it could be
 
 
-def misclassified(predictions: Array, labels: Array, reach: Callable[[Indices], Array]) -> float:
-    """Classes whose scores tie up to rounding count as a fair draw among them.
+def misclassified(predictions: Array, labels: Array, reach: Callable[[Indices], Array]) -> Array:
+    """For each row. Classes whose scores tie up to rounding count as a fair draw among them.
 
     `reach` gives, for some test rows, about the largest that their predictions could be, from 0 to
     1. Far from every training row the predictions are tiny, and still have all their digits.
@@ -22,7 +22,7 @@ def misclassified(predictions: Array, labels: Array, reach: Callable[[Indices], 
     if len(close := np.flatnonzero((gaps <= _ROUNDING).sum(1) > 1)):
         slack[close, 0] += _ROUNDING * reach(close)
     tied = gaps <= slack
-    return float(np.mean(1 - tied[np.arange(len(tied)), truth] / tied.sum(1)))
+    return 1 - tied[np.arange(len(tied)), truth] / tied.sum(1)
 
 
 def _by_class(scores: Array) -> Array:

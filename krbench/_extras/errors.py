@@ -1,13 +1,18 @@
-"""Other measures of a fit's error on the test rows. Each is summed over the outputs."""
+"""Measures of a fit's error on the test rows. Each is summed over the outputs."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
 
 import numpy as np
 
-from krbench._extras.base import Extra
+from krbench._base.rows import Array
+from krbench._extras.base import Context, Extra
 from krbench._solvers.problem import Fit
-from krbench.data._base import Array, Rows
-from krbench.estimators._base import Context
+from krbench.data._base import Rows
+
+
+def squares(errors: Array) -> Array:
+    """For each row, summed over the outputs."""
+    return np.einsum("ij,ij->i", errors, errors)
 
 
 def mean_square(errors: Array) -> float:
@@ -15,21 +20,37 @@ def mean_square(errors: Array) -> float:
     return float(np.einsum("ij,ij->", errors, errors)) / len(errors)
 
 
-class RootMeanSquare(Extra):
-    name = "test_rmse"
+class Loss(Extra):
+    """The mean of a loss over the test rows, to a power. So it can be given without some rows."""
 
-    def of_fit(self, fit: Fit, test: Rows) -> Mapping[str, float]:
-        return {self.name: mean_square(fit.predictions - test.y) ** 0.5}
+    power = 1.0
+
+    @abstractmethod
+    def by_row(self, fit: Fit, test: Rows) -> Array: ...
 
 
-class MeanAbsolute(Extra):
+class RootMeanSquare(Loss):
+    name, power = "test_rmse", 0.5
+
+    def by_row(self, fit: Fit, test: Rows) -> Array:
+        return squares(fit.predictions - test.y)
+
+
+class NormalizedRootMeanSquare(Loss):
+    name, power = "test_nrmse", 0.5
+
+    def by_row(self, fit: Fit, test: Rows) -> Array:
+        return squares(fit.predictions - test.y) / (label_variance(test) or np.nan)
+
+
+class MeanAbsolute(Loss):
     name = "test_mae"
 
-    def of_fit(self, fit: Fit, test: Rows) -> Mapping[str, float]:
-        return {self.name: np.abs(fit.predictions - test.y).sum(1).mean()}
+    def by_row(self, fit: Fit, test: Rows) -> Array:
+        return np.abs(fit.predictions - test.y).sum(1)
 
 
-class ExcessRisk(Extra):
+class ExcessRisk(Loss):
     name = "excess_risk"
 
     def obstacle(self, context: Context) -> str | None:
@@ -37,5 +58,10 @@ class ExcessRisk(Extra):
         known = source.knows_f or source.noise > 0 or self.decomposition == "noise"
         return None if known else "the true function behind real data is unknown"
 
-    def of_fit(self, fit: Fit, test: Rows) -> Mapping[str, float]:
-        return {self.name: mean_square(fit.predictions - test.f)}
+    def by_row(self, fit: Fit, test: Rows) -> Array:
+        return squares(fit.predictions - test.f)
+
+
+def label_variance(test: Rows) -> float:
+    """The error of predicting the test labels' own mean. It is exactly 0 where they are equal."""
+    return float((test.y - test.y[0]).var(0).sum())

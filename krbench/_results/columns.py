@@ -37,9 +37,11 @@ LEADING = NEVER_NULL | {"risk": (*_WHO, "ridge", "ridge_decay", "lam")}
 
 
 def _pooled(values: Sequence[Any]) -> Any:
-    """The mean of numbers, whether any flag is set, or each distinct text."""
+    """The mean of numbers or of vectors, whether any flag is set, or each distinct text."""
     if isinstance(values[0], str):
         return "+".join(sorted(set(values)))
+    if isinstance(values[0], list | tuple | np.ndarray):
+        return np.mean(values, axis=0).tolist()
     return any(values) if isinstance(values[0], bool) else sum(values) / len(values)
 
 
@@ -89,6 +91,10 @@ OUTCOMES = {
     "dof": Column("degrees of freedom"),
     "test_rmse": Column("test RMSE"),
     "test_mae": Column("test MAE"),
+    "test_nrmse": Column("test RMSE, in deviations of the labels"),
+    "test_nlpd": Column("test negative log density"),
+    "test_crps": Column("test CRPS"),
+    "coverage": Column("share inside the 90% interval"),
     "excess_risk": Column("excess risk", squared=True),
     "seconds": Column("seconds a fit"),
     "forecast_mse": Column(
@@ -103,6 +109,9 @@ OUTCOMES = {
     "capacity": Column("capacity exponent"),
     "source": Column("source exponent"),
     "spectrum_decay": Column(),
+    "label_variance": Column("variance of the test labels", squared=True),
+    "label_mean_square": Column(squared=True),
+    "test_overlap": Column(),
     "feature_rank": Column(),
     "pool_rows": Column(),
     "test_fold": Column(),
@@ -125,6 +134,11 @@ MATRICES = {
 
 def column(name: str) -> Column:
     return OUTCOMES.get(name, Column())
+
+
+def jackknife(name: str) -> str:
+    """The column of JSON lists that holds a score without each part of a fixed test set."""
+    return f"{name}_jackknife"
 
 
 def settings_among(names: Iterable[object]) -> list[str]:

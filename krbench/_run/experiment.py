@@ -38,9 +38,11 @@ class Experiment(Settings):
     trials, seed: repeats with new random draws, and the seed of those draws.
     decomposition: "noise" (over the label noise), "resample" (over disjoint training sets),
         "none", or "auto", which is "noise" for synthetic data and "resample" for real data.
-    resamples: training sets a trial, under "resample".
+    resamples: training sets a trial, under "resample". "auto" is 4, and for an estimator that is
+        linear in y as many as 8,192 rows hold, from 4 to 32.
     extras: any of "noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof", "forecast",
-        "test_rmse", "test_mae", "excess_risk" and "seconds".
+        "test_rmse", "test_nrmse", "test_mae", "excess_risk", "test_nlpd", "test_crps",
+        "coverage" and "seconds".
     spectrum: a size at which to store eigenvalues too.
     pilot: training rows that a forecast may read.
     cut_to_pool: leave out the sizes that the data is too small for, instead of refusing them.
@@ -56,7 +58,7 @@ class Experiment(Settings):
     trials: int = 5
     seed: int = 0
     decomposition: str = "auto"
-    resamples: int = 4
+    resamples: int | str = "auto"
     extras: Sequence[str] = ()
     spectrum: int | None = None
     pilot: int = 3000
@@ -71,12 +73,11 @@ class Experiment(Settings):
         grid.sizes(self.n, d=1, pool=_ANY_POOL)
         grid.numbers("ridge", self.ridge)
         grid.numbers("ridge_decay", self.ridge_decay, least=None)
-        if not (isinstance(self.n_test, str) and self.n_test == "all"):
-            self._check("n_test", checks.integer, most=grid.MOST_ROWS)
+        self._check("n_test", _count, "all", grid.MOST_ROWS)
         self._check("trials", checks.integer, most=MOST_TRIALS)
         self._check("seed", _seed)
         self._check("decomposition", checks.choice, ("auto", "noise", "resample", "none"))
-        self._check("resamples", checks.integer, most=MOST_RESAMPLES)
+        self._check("resamples", _count, "auto", MOST_RESAMPLES)
         self._check("extras", _extras)
         self._check("spectrum", _spectrum)
         self._check("pilot", checks.integer, least=10, most=grid.MOST_ROWS)
@@ -85,6 +86,11 @@ class Experiment(Settings):
 
 def _frozen(key: str, value: object) -> object:
     return value if isinstance(value, str | Real) else grid.items(value)
+
+
+def _count(key: str, value: object, word: str, most: int) -> int | str:
+    named = isinstance(value, str) and value == word
+    return word if named else checks.integer(key, value, most=most)
 
 
 def _seed(key: str, value: object) -> int:

@@ -13,15 +13,20 @@ from tqdm import tqdm
 from krbench._base import grid
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench._extras import BY_SETTING, EXTRAS
+from krbench._base.rows import Array, Indices
+from krbench._extras import BY_SETTING, EXTRAS, Seconds
 from krbench._extras.base import Extra, Findings
-from krbench._extras.scores import Score
+from krbench._extras.errors import label_variance, mean_square
+from krbench._extras.scores import Parts, Score
 from krbench._run.job import Job
 from krbench._solvers.blas import one_scipy_thread
 from krbench._solvers.problem import Cell, Cost, Problem, Shape
-from krbench.data._base import Array, Indices, Rows
+from krbench.data._base import Rows
 
 _ROWS_REACHED = 1000
+# Under resamples=auto. A linear smoother's bias is a difference of two large numbers where its
+# variance is large, and its small sets are cheap.
+_LEAST_SETS, _MOST_SETS, _ROWS_IN_ALL_SETS = 4, 32, 8192
 _UNSHUFFLED = Note(
     "With data.shuffle=false the resampled training sets come from different parts of the data, "
     "and are unlike each other. The curve can jump where their number, `fits`, changes, and every "
@@ -66,7 +71,7 @@ class Measuring(Job):
         notes = [_UNSHUFFLED] if len(self.folds) > 1 and not self.source.shuffled else []
         if single := [n for n in self.axes["n"] if self.fits_at(n) == 1]:
             reason = "resamples is 1"
-            if self.experiment.resamples > 1:
+            if self.experiment.resamples != 1:
                 reason = f"{self.source.pool:,} training rows hold only one disjoint set that large"
             notes.append(Note(f"Bias and variance are empty from n = {single[0]:,}: {reason}."))
         return notes
@@ -83,14 +88,25 @@ class Measuring(Job):
     def fits_at(self, n: int) -> int:
         if self.decomposition != "resample":
             return 1
-        return self.source.disjoint_folds(n, self.experiment.resamples)
+        most = self.experiment.resamples
+        if isinstance(most, str):
+            most = min(_MOST_SETS, max(_LEAST_SETS, self.linear * _ROWS_IN_ALL_SETS // n))
+        return self.source.disjoint_folds(n, most)
+
+    @property
+    def _timed(self) -> bool:
+        return Seconds.name in self.experiment.extras
+
+    def _sharing_work(self, folds: list[list[Cell]]) -> list[list[Cell]]:
+        """The cells that are fitted in one go, the largest first."""
+        return [[cell] for cells in folds for cell in reversed(cells)] if self._timed else folds
 
     def cost(self, folds: list[list[Cell]], free: float) -> Cost:
         shape, cells = self.shape, folds[0]
         held = 8 * (cells[-1].n + shape.n_test) * (shape.d + 3 * shape.columns)
         if self.decomposition == "resample":
             held += 8 * len(cells) * shape.n_test * shape.columns
-        fits = self.estimator._cost(self.context(0), shape, folds, free - held)
+        fits = self.estimator._cost(self.context(0), shape, self._sharing_work(folds), free - held)
         drawing = self.source.work_bytes(max(cells[-1].n, shape.n_test))
         return replace(fits, bytes=max(held + fits.bytes, drawing))
 
@@ -106,7 +122,8 @@ class Measuring(Job):
         device = self.kernel.device
         groups = None if train.groups is None else torch.as_tensor(train.groups, device=device)
         rows = tensor(train.x), tensor(targets), tensor(test.x)
-        return Problem(*rows, self.shape.wants, source.outputs, groups, self.solver)
+        settings = self.shape.wants, source.outputs, groups, self.solver
+        return Problem(*rows, *settings, centred=source.centred)
 
     def _test(self, trial: int) -> Rows:
         return self.source.test(self.experiment.seed, trial, self.n_test)
@@ -116,21 +133,23 @@ class Measuring(Job):
     ) -> Findings:
         source, test = self.source.for_trial(trial), self._test(trial)
         described, notes = self.estimator._describe(self.context(trial))
-        scores = {c: Score(source, test, self.decomposition, self.extras) for c in chain(*folds)}
+        parts = Parts.of(getattr(test, "parts", None))
+        scores = {
+            c: Score(source, test, parts, self.decomposition, self.extras) for c in chain(*folds)
+        }
         for fold, cells in enumerate(folds):
-            problem = replace(self.problem(trial, fold, cells[-1].n), progress=bar.set_postfix_str)
-            waited, start = {}, time.perf_counter()
-            for fit in self.estimator._fits(self.context(trial, fold), problem, cells):
-                waited[fit.cell] = time.perf_counter() - start
-                scores[fit.cell].add(fit, partial(self._reach, problem, fit.cell))
-                for note in fit.notes:
-                    noted[note].append(fit.cell)
-                bar.update()
+            context, problem = self.context(trial, fold), self.problem(trial, fold, cells[-1].n)
+            problem = replace(problem, progress=bar.set_postfix_str)
+            for together in self._sharing_work([cells]):
                 start = time.perf_counter()
-            for extra in self.extras:
-                for cell, values in extra.of_times(waited).items():
-                    scores[cell].note(values)
-        shared = {**described, **source.columns, **self._feature_rank}
+                for fit in self.estimator._fits(context, problem, together):
+                    if self._timed:
+                        scores[fit.cell].note({Seconds.name: time.perf_counter() - start})
+                    for note in scores[fit.cell].add(fit, partial(self._reach, problem, fit.cell)):
+                        noted[note].append(fit.cell)
+                    bar.update()
+        labels = {"label_variance": label_variance(test), "label_mean_square": mean_square(test.y)}
+        shared = {**described, **labels, **source.columns, **self._feature_rank}
         columns = {c: (scores[c].columns() if c in scores else {}) | shared for c in self.folds[0]}
         return Findings(columns, notes)
 
@@ -144,6 +163,8 @@ class Measuring(Job):
 
     def _reach(self, problem: Problem, cell: Cell, rows: Indices) -> Array:
         """How much of the nearest training row's label a kernel can carry to these test rows."""
+        if not self.estimator._uses_kernel:
+            return np.ones(len(rows))
         x = problem.x[: min(cell.n, _ROWS_REACHED)]
         scale = self.kernel(x[:32], x[:32]).abs().max().item() + cell.shift
         nearest = self.kernel(problem.x_test[rows], x).abs().amax(1).cpu().numpy()

@@ -6,6 +6,7 @@ import numpy as np
 import plain
 import pytest
 from pytest import approx
+from scipy.stats import norm
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -30,12 +31,66 @@ def test_excess_risk_leaves_out_the_noise():
     assert row.test_mse - row.excess_risk == approx(4, abs=0.15)
 
 
-def test_seconds_share_out_the_work_and_change_nothing_else():
-    experiment = kb.Experiment(kb.data.Synthetic(d=5), n=[10, 30], ridge=0, trials=1)
+def test_seconds_are_those_of_each_fit_alone(monkeypatch):
+    """On a clock that advances by n³ whenever a size is the largest of those fitted together."""
+    clock, fits = [0], kb.estimators.Tuned._fits
+
+    def slow(self, context, problem, cells):
+        clock[0] += max(cells).n ** 3
+        return fits(self, context, problem, cells)
+
+    data, tuned = kb.data.Synthetic(d=5), kb.estimators.Tuned(1, 0.1)
+    experiment = kb.Experiment(data, estimator=tuned, n=[10, 30], trials=1)
+    plainly = kb.run(experiment)
+    monkeypatch.setattr(kb.estimators.Tuned, "_fits", slow)
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
     timed = kb.run(replace(experiment, extras=["seconds"]))
-    assert timed.seconds[1] == approx(9 * timed.seconds[0])
-    assert timed.seconds[0] > 0
-    assert list(timed.test_mse) == list(kb.run(experiment).test_mse)
+    assert list(timed.seconds) == [10**3, 30**3]
+    assert list(timed.test_mse) == approx(list(plainly.test_mse))
+
+
+class Normal(kb.estimators.Estimator, kb.estimators.Fitted):
+    """It predicts 0, with the size of the first feature as the deviation."""
+
+    def fit(self, train):
+        return self
+
+    def predict(self, x):
+        return np.zeros((len(x), 2))
+
+    def deviation(self, x):
+        return np.abs(x[:, [0, 0]])
+
+
+def test_scores_of_a_normal_prediction_equal_their_definitions():
+    _, _, x, y = rows = plain.rows(10, 3, outputs=2)
+    extras = ["test_nlpd", "test_crps", "coverage", "test_nrmse"]
+    row = plain.run(rows, estimator=Normal(), extras=extras).iloc[0]
+    normal = norm(0, np.abs(x[:, [0, 0]]))
+    assert row.test_nlpd == approx(-normal.logpdf(y).sum(1).mean())
+    assert row.coverage == approx(np.mean((normal.ppf(0.05) <= y) & (y <= normal.ppf(0.95))))
+    levels = np.linspace(0, 1, 4001)[1::2, None, None]  # the CRPS is twice the mean pinball loss
+    gaps = y - normal.ppf(levels)
+    assert row.test_crps == approx(2 * (gaps * (levels - (gaps < 0))).mean((0, 1)).sum(), rel=1e-4)
+    assert row.label_variance == approx(y.var(0).sum())
+    assert row.test_nrmse == approx(np.sqrt(row.test_mse / y.var(0).sum()))
+
+
+def test_a_deviation_of_zero_gives_each_score_its_limit():
+    x, y, x_test, y_test = plain.rows(10, 3, outputs=2)
+    x_test[:, 0], y_test[:15] = 0, 0
+    extras = ["test_nlpd", "test_crps", "coverage", "test_mae"]
+    row = plain.run((x, y, x_test, y_test), estimator=Normal(), extras=extras).iloc[0]
+    assert (row.test_nlpd, row.test_crps, row.coverage) == (np.inf, approx(row.test_mae), 0.5)
+
+
+def test_the_number_of_resampled_sets_depends_on_n_alone():
+    data, sizes = kb.data.Synthetic(d=2), [10, 300, 1000, 3000]
+    linear = kb.Experiment(data, kb.kernels.Linear(), n=sizes, ridge=1, trials=1, n_test=10)
+    linear = replace(linear, decomposition="resample")
+    assert list(kb.run(linear).fits) == [32, 27, 8, 4]
+    assert list(kb.run(replace(linear, n=300)).fits) == [27]
+    assert set(kb.run(replace(linear, estimator=kb.estimators.Mean())).fits) == {4}
 
 
 @pytest.mark.parametrize("center", [True, False])
