@@ -1,0 +1,118 @@
+"""A Gaussian process with an intercept, conditioned on its training rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from krbench._solvers.matrices import diagonal_of, fill, stream_rows
+from krbench._solvers.panels import Lower, panel_width
+from krbench._solvers.problem import KernelFunction
+from krbench.estimators._gp.intercept import solve_with_intercept
+from krbench.estimators._gp.left_out import LeftOut, leave_out
+
+InputMap = Callable[[Tensor], Tensor]
+
+
+class NotDefinite(ArithmeticError):
+    """The shifted kernel matrix has no Cholesky factor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    """It keeps the factor once it has needed it, but pickles without it."""
+
+    kernel: KernelFunction
+    x: Tensor  # after `inputs`
+    shift: float | Tensor  # one for all rows, or one for each
+    weights: Tensor  # (n, outputs): Py
+    intercept: Tensor  # (outputs,)
+    border: Tensor  # (n,): G1/√(1ᵀG1)
+    fit: Tensor  # (outputs,): yᵀPy
+    groups: Tensor | None = None
+    inputs: InputMap | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def predict(self, new: Tensor) -> Tensor:
+        parts = [self._cross(part).T @ self.weights for part in self._parts(new)]
+        return torch.cat(parts) + self.intercept
+
+    def variance(self, new: Tensor, shift: float | Tensor | None = None) -> Tensor:
+        """Of a new label: σ² (k(x, x) + s − kᵀGk + (1 − kᵀG1)²/1ᵀG1), for each output.
+
+        `shift` is s at the new rows, where the training rows each have their own.
+        """
+        inverse, border, latent = self._inverse, self.border, []
+        for part in self._parts(new):
+            cross = self._cross(part)
+            of_intercept = (1 / border.sum() - border @ cross).square()
+            explained = inverse.multiply_(cross).square_().sum(0)
+            latent.append(diagonal_of(self.kernel, part) - explained + of_intercept)
+        # Rounding, or a kernel that is not semidefinite, can take the function's own part below 0.
+        total = torch.cat(latent).clamp_(min=0) + (self.shift if shift is None else shift)
+        return total[:, None] * self.scale
+
+    @cached_property
+    def scale(self) -> Tensor:
+        """σ² of each output. Rows of one group are alike, so there left-out groups measure it."""
+        if self.groups is not None and self.left_out.residuals.isfinite().all():
+            return (self.left_out.residuals.square() / self.left_out.variances).mean(0)
+        return self.fit / max(len(self.x) - 1, 1)
+
+    @cached_property
+    def left_out(self) -> LeftOut:
+        return leave_out(self._inverse, self.weights, self.border, self.groups)
+
+    @cached_property
+    def factor(self) -> Lower:
+        """L, where LLᵀ = K + shift·I."""
+        return _factored(self.kernel, self.x, self.shift)
+
+    @cached_property
+    def _inverse(self) -> Lower:
+        """L⁻¹, which takes the place of L."""
+        factor = self.factor
+        del vars(self)["factor"]
+        return factor.invert_()
+
+    def _parts(self, new: Tensor) -> tuple[Tensor, ...]:
+        mapped = new if self.inputs is None else self.inputs(new)
+        return mapped.split(stream_rows(len(self.x)))
+
+    def _cross(self, part: Tensor) -> Tensor:
+        return fill(part.new_empty(len(self.x), len(part)), self.kernel, self.x, part)
+
+
+def solve(
+    kernel: KernelFunction,
+    x: Tensor,
+    y: Tensor,
+    shift: float | Tensor,
+    groups: Tensor | None = None,
+    inputs: InputMap | None = None,
+) -> Process:
+    """The exact fit. The kernel sees every row, old or new, through `inputs`."""
+    x = x.clone() if inputs is None else inputs(x)  # a view would pickle all that it is a part of
+    factor = _factored(kernel, x, shift)
+    weights, intercepts, border, fit = solve_with_intercept(factor, y, [len(x)])
+    solved = weights[:, 0], intercepts[0], border[:, 0], fit[0]
+    process = Process(kernel, x, shift, *solved, groups, inputs)
+    vars(process)["factor"] = factor
+    return process
+
+
+def _factored(kernel: KernelFunction, x: Tensor, shift: float | Tensor) -> Lower:
+    matrix = Lower.empty(x, len(x), panel_width(len(x)))
+    shifts = x.new_zeros(len(x)) + shift
+    for start, stop, panel in matrix:
+        fill(panel.T, kernel, x[start:stop], x[start:])
+        panel.diagonal().add_(shifts[start:stop])
+    factor = matrix.factor_(0)
+    if factor.n < len(x):
+        raise NotDefinite("the kernel is not positive definite on its rows.")
+    return factor
