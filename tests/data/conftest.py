@@ -4,13 +4,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from krbench.data import _download, _images, _uci, _yearmsd
+from krbench.data import _download, _images, _yearmsd
 
 
 class Mirror(BaseHTTPRequestHandler):
     """Serves `server.files` with no Content-Length, as the UCI archive does.
 
-    A number is an HTTP status, and a list holds the answers to one request after another.
+    A number is an HTTP status, a pair adds its Retry-After, and a list holds the answers to one
+    request after another.
     """
 
     def do_GET(self):
@@ -21,8 +22,11 @@ class Mirror(BaseHTTPRequestHandler):
         if content == "stall":
             self.server.closing.wait()
             return
+        content, wait = content if isinstance(content, tuple) else (content, None)
         status, body = (content, b"") if isinstance(content, int) else (200, content)
         self.send_response(status)
+        if wait:
+            self.send_header("Retry-After", wait)
         self.end_headers()
         self.wfile.write(body)
 
@@ -46,7 +50,8 @@ def mirror(loopback, monkeypatch):
     loopback.files, loopback.requests = {}, []
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(_yearmsd, "_URLS", (f"{loopback.url}/new.zip", f"{loopback.url}/old.zip"))
-    monkeypatch.setattr(_uci, "_ADDRESS", f"{loopback.url}/uci/")
+    github = tuple(f"{loopback.url}/{host}/{{path}}" for host in ("github", "jsdelivr"))
+    monkeypatch.setattr(_download, "_GITHUB", github)
     monkeypatch.setattr(_download, "_PAUSE_SECONDS", (0, 0, 0))
     for name, release in _images._RELEASES.items():
         local = replace(release, mirrors=(f"{loopback.url}/{name}/",))

@@ -1,5 +1,9 @@
+import errno
 import hashlib
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 
 import pytest
 
@@ -50,6 +54,43 @@ def test_a_fault_that_may_pass_is_tried_again_after_a_pause(
     assert fetch(tmp_path / "file", "absent", "flaky").read_bytes() == CONTENT
     assert mirror.requests == ["/absent", "/flaky", "/flaky", "/flaky"]
     assert pauses == [0, 1, 2]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_it_waits_as_the_server_asks(fetch, mirror, tmp_path, monkeypatch, capsys, status):
+    pauses = []
+    monkeypatch.setattr(_download, "sleep", pauses.append)
+    date = formatdate(time.time() + 200, usegmt=True)
+    mirror.files["/busy"] = [(status, "45"), (status, date), CONTENT]
+    assert fetch(tmp_path / "file", "busy").read_bytes() == CONTENT
+    assert pauses == [0, 45, pytest.approx(200, abs=30)]
+    assert "Waiting for 45 s" in capsys.readouterr().err
+
+
+def test_a_wait_past_the_limit_is_not_begun(fetch, mirror, tmp_path, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(_download, "sleep", pauses.append)
+    mirror.files |= {"/busy": (429, "3600"), "/odd": (429, "soon")}
+    with pytest.raises(Unavailable, match="try again in 3,600 s; krbench waits at most 300 s"):
+        fetch(tmp_path / "file", "busy", "odd")
+    assert (mirror.requests, sum(pauses)) == (["/busy", "/odd", "/odd", "/odd"], 0)
+
+
+def test_a_file_on_github_has_a_mirror(mirror, tmp_path):
+    mirror.files |= {"/github/a/b.csv": (429, "3600"), "/jsdelivr/a/b.csv": CONTENT}
+    checksum = hashlib.sha256(CONTENT).hexdigest()
+    found = _download.from_github(tmp_path / "b.csv", "owner/name", "0" * 40, "a/b.csv", checksum)
+    assert found.read_bytes() == CONTENT
+
+
+@pytest.mark.filterwarnings("ignore:.*flock")  # filelock's own word that it falls back
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks(fetch, tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    assert fetch(tmp_path / "file", "good").read_bytes() == CONTENT
 
 
 @pytest.mark.parametrize("bundle", [None, "absent.pem"])

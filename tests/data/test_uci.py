@@ -26,7 +26,7 @@ def served(mirror, monkeypatch):
     """Made-up rows, in the place of the smallest set."""
     for stem, table in (("data", ROWS), ("test_mask", np.eye(10)[FOLDS])):
         name, content = f"challenger/{stem}.csv.gz", packed(table)
-        mirror.files[f"/uci/{name}"] = content
+        mirror.files[f"/github/uci_datasets/{name}"] = content
         monkeypatch.setitem(_uci._SHA256, name, hashlib.sha256(content).hexdigest())
     return mirror
 
