@@ -5,7 +5,6 @@ import shlex
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,12 @@ from typing import Any
 import pandas as pd
 
 from krbench._base.errors import KrbenchError
-from krbench._base.files import as_path
+from krbench._base.files import as_path, protect_inputs, remove_stale
 from krbench._cli.compose import hydra_session
 from krbench._cli.expand import Sweep
 from krbench._cli.job import Failure
 from krbench._cli.launch import launch
-from krbench._results.export import write_csv
+from krbench._results.export import check_replaceable, write_csv
 from krbench._results.merging import distinct
 from krbench._results.record import Record
 from krbench._results.store import table
@@ -41,9 +40,30 @@ def run_overrides(
     A command that cannot be understood raises KrbenchError before anything runs. A job that fails
     does not stop the others. No CSV or figure is written.
     """
+    return run(plan(overrides, multirun, config_dir, verb))
+
+
+def plan(overrides: Sequence[str], multirun: bool, config_dir: Path | None, verb: str) -> Sweep:
     sweep = Sweep(config_dir and config_dir.absolute(), verb)
     with hydra_session():
         sweep.expand(overrides, multirun=multirun)
+    return sweep
+
+
+def check_outputs(sweep: Sweep) -> None:
+    """Before the long work, refuse a command whose table or figure would replace a user's file."""
+    names = ["results.csv", "risk.png", "chosen.png"]
+    if any(job.settings.get("spectrum") for job in sweep.jobs):
+        names += ["spectra.csv", "spectra.png"]
+    for job in sweep.jobs:
+        if isinstance(data := job.settings["data"], dict):
+            protect_inputs({f"data.{key}": value for key, value in data.items()})
+    if any(job.options["dry_run"] is False for job in sweep.jobs):
+        for name in names:
+            check_replaceable(_out(sweep) / name)
+
+
+def run(sweep: Sweep) -> Outcome:
     out = _out(sweep)
     results = launch(sweep.jobs, sweep.config, out)
     failures = [result for result in results if isinstance(result, Failure)]
@@ -102,10 +122,11 @@ def _write(records: list[Record], out: Path) -> Iterator[str]:
 def _draw(rows: pd.DataFrame, figure: Path, **arguments: Any) -> str:
     from krbench._figures.plot import plot
 
-    with suppress(OSError):  # an earlier command's figure must not pass for this table's
-        figure.unlink()
     try:
         plot(rows, path=figure, **arguments)
-    except KrbenchError as error:
+    except BaseException as error:
+        remove_stale(figure)
+        if not isinstance(error, KrbenchError):
+            raise
         return f"No {figure.name}: {error}"
     return f"Figure: {figure}"

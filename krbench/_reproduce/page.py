@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from krbench._base.files import remove_stale
 from krbench._figures import style
 from krbench._report.page import Section, page, write_page
 from krbench._reproduce import bias, decays, equivalence, interpolants, peaks, stand_ins, synthetic
@@ -83,11 +84,11 @@ def _section(finding: Finding, folder: Path) -> Section:
 
 def write_report(findings: Sequence[Finding], folder: Path, command: str) -> None:
     """Write report.html, verdicts.csv and an image for each recipe."""
-    # An earlier command's files must not pass for this one's.
-    for name in ("report.html", *(f"{recipe}.png" for recipe in STUDIES)):
-        (folder / name).unlink(missing_ok=True)
     verdicts = pd.concat([finding.verdicts for finding in findings], ignore_index=True)
     write_csv(verdicts, folder / "verdicts.csv")
+    drawn = {finding.study.recipe for finding in findings if not finding.left_out}
+    for recipe in sorted(STUDIES.keys() - drawn):
+        remove_stale(folder / f"{recipe}.png")
     paragraphs = [_SOURCES, _READING, f"Made by: {command}"]
     if missing := [finding.study.recipe for finding in findings if finding.left_out]:
         paragraphs.append(f"Left out, for the reasons in their sections: {', '.join(missing)}.")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from krbench._base.checks import choice
 from krbench._base.errors import KrbenchError, bad_value
-from krbench._base.files import as_path, write_whole
+from krbench._base.files import as_path, protect_inputs, write_whole
 from krbench._base.notes import Note, say
 from krbench._results import encoding
 from krbench._results.columns import GRID, NEVER_NULL
@@ -149,6 +149,8 @@ def nothing_stored(folder: object) -> KrbenchError:
 def table(records: Iterable[Record], name: str = "risk") -> pd.DataFrame:
     """The records' rows, or their spectra, as one frame."""
     kept = distinct(records)
+    for settings in {each.experiment: each.settings for each in kept}.values():
+        protect_inputs(settings)  # whatever is written from this table must spare its data
     frames = (record.rows if name == "risk" else record.spectra for record in kept)
     result = combine((frame for frame in frames if frame is not None), name)
     result.attrs["units"] = {each.settings["data"]: each.units for each in kept if each.units}

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from krbench._base.files import write_whole
+from krbench._base.files import remove_stale, write_whole
 from krbench._cli.arguments import Arguments, Verb
 from krbench._cli.verbs.stored import FILTER, request, value_of
 
@@ -26,7 +26,7 @@ def _run(arguments: Arguments) -> int:
     from krbench._figures import style
     from krbench._report import standings
     from krbench._report.sections import ranks_figure
-    from krbench._results.export import write_csv
+    from krbench._results.export import remove_table, write_csv
 
     size = value_of(asked.options.pop("n", "null"))
     compared = comparison(asked.table(), size, **asked.options)
@@ -41,13 +41,14 @@ def _run(arguments: Arguments) -> int:
         style.save(figure, files[3])
     else:
         remarks += [NO_RANKS] * (compared.paired and compared.rows["data"].nunique() > 1)
-        for stale in files[2:]:  # an earlier command's must not pass for this one's
-            stale.unlink(missing_ok=True)
+        remove_table(files[2])
+        remove_stale(files[3])
+        del files[2:]
 
     for _, heading, table in standings.contests(compared):
         print(heading, *aligned(table), "", sep="\n")
     print(*(textwrap.fill(text, 100) for text in remarks), "", sep="\n")
-    print(*(f"Wrote {file}" for file in files if file.exists()), sep="\n")
+    print(*(f"Wrote {file}" for file in files), sep="\n")
     return 0
 
 

@@ -4,10 +4,11 @@ from krbench._cli.arguments import Arguments, Verb
 
 
 def _run(arguments: Arguments) -> int:
-    from krbench._cli.sweep import finish, run_overrides
+    from krbench._cli.sweep import check_outputs, finish, plan, run
 
-    words, multirun, config_dir = arguments.overrides, arguments.multirun, arguments.config_dir
-    return finish(run_overrides(words, multirun, config_dir, arguments.verb))
+    sweep = plan(arguments.overrides, arguments.multirun, arguments.config_dir, arguments.verb)
+    check_outputs(sweep)
+    return finish(run(sweep))
 
 
 MEASURE = Verb("", "[KEY=VALUE ...]", "measure test MSE, bias and variance against n", _run)
