@@ -10,6 +10,7 @@ if _typing.TYPE_CHECKING:
     from krbench._analysis.compare import compare, ranks
     from krbench._analysis.needed import needed
     from krbench._analysis.rates import rates
+    from krbench._extras.base import Extra
     from krbench._figures.plot import plot
     from krbench._report.page import report
     from krbench._results.store import load
@@ -20,6 +21,7 @@ if _typing.TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Experiment",
+    "Extra",
     "KrbenchError",
     "compare",
     "data",
@@ -39,6 +41,7 @@ __all__ = [
 # Torch and seaborn take seconds to import, so each name is imported on first use.
 _HOMES = {
     "Experiment": "_run.experiment",
+    "Extra": "_extras.base",
     "compare": "_analysis.compare",
     "fit": "_run.fit",
     "forecast": "_run.runner",

@@ -192,7 +192,7 @@ def _with_pins(choices: Sequence[_Choice], pinned: dict[str, Override]) -> list[
 def _reads_kernel(settings: dict[str, Any], import_dirs: tuple[Path, ...]) -> bool:
     """If not, a sweep over kernels makes one job."""
     data, estimator = (component_class(g, settings[g], import_dirs) for g in ("data", "estimator"))
-    return getattr(estimator, "_uses_kernel", True) and not getattr(data, "_kernel", None)
+    return getattr(estimator, "uses_kernel", True) and not getattr(data, "_kernel", None)
 
 
 def _error_to_reach(target: object) -> float:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._base.rows import Array, Indices
 from krbench._extras import EXTRAS
 from krbench._extras.base import Extra
 from krbench._extras.classes import misclassified
 from krbench._extras.errors import Loss, mean_square, squares
-from krbench._results.columns import column, jackknife
+from krbench._results.columns import RESERVED, column, jackknife
 from krbench._solvers.problem import Fit
 from krbench.data._base import Rows, Source
 
@@ -68,17 +69,19 @@ class Score:
             return fit.notes if fit.status == "failed" else [_OVERFLOW]
         values: dict[str, Any] = {"imprecise": False}
         values |= {name: value for name, value in fit.columns.items() if name not in EXTRAS}
+        for extra in self._extras:
+            of_y = replace(fit, predictions=predictions)
+            values |= extra.of_fit(of_y, test)
+            if isinstance(extra, Loss):
+                values |= self._scored(extra.name, extra.by_row(of_y, test), extra.power)
+        if taken := RESERVED.intersection(values):
+            raise KrbenchError(f"The table has a column {min(taken)!r}. Give yours another name.")
         values |= {"status": fit.status, **self._scored("test_mse", errors)}
         if self._source.labelled:
             values |= self._scored("test_error", misclassified(predictions, test.f, reach))
         if self._decomposition == "noise":
             values["bias"] = mean_square(fit.predictions[:, -outputs:] - test.f)
             values["variance"] = noise**2 * fit.columns["noise_gain"] * outputs if noise else 0.0
-        for extra in self._extras:
-            of_y = replace(fit, predictions=predictions)
-            values |= extra.of_fit(of_y, test)
-            if isinstance(extra, Loss):
-                values |= self._scored(extra.name, extra.by_row(of_y, test), extra.power)
         self.note(values)
         if self._decomposition == "resample":
             self._add_scatter(predictions)

@@ -37,9 +37,12 @@ LEADING = NEVER_NULL | {"risk": (*_WHO, "ridge", "ridge_decay", "lam")}
 
 
 def _pooled(values: Sequence[Any]) -> Any:
-    """The mean of numbers or of vectors, whether any flag is set, or each distinct text."""
+    """The mean of numbers, vectors or mappings, whether any flag is set, or each distinct text."""
     if isinstance(values[0], str):
         return "+".join(sorted(set(values)))
+    if isinstance(values[0], dict):  # a missing entry counts as 0
+        keys = dict.fromkeys(key for each in values for key in each)
+        return {key: sum(each.get(key, 0) for each in values) / len(values) for key in keys}
     if isinstance(values[0], list | tuple | np.ndarray):
         return np.mean(values, axis=0).tolist()
     return any(values) if isinstance(values[0], bool) else sum(values) / len(values)
@@ -80,6 +83,8 @@ OUTCOMES = {
     "route": Column(),
     "chosen_lengthscale": Column("chosen lengthscale", combine=_geometric),
     "chosen_lengthscales": Column("chosen lengthscales", combine=_geometric),
+    "weights": Column("weight"),
+    "relevance": Column(),
     "alpha": Column(),
     "beta": Column(),
     "gamma": Column(),
@@ -115,12 +120,15 @@ OUTCOMES = {
     "feature_rank": Column(),
     "pool_rows": Column(),
     "test_fold": Column(),
+    "automatic": Column(),
 }
 FORECASTS = {name: each.forecast for name, each in OUTCOMES.items() if each.forecast}
 EXTRAPOLATED = "forecast_extrapolated"  # flags the forecasts that lie past their pilot
 PEAKS = "forecast_peaks"
-CHOSEN = ("chosen_lengthscale", "chosen_lengthscales", "lam")  # what a tuned model chooses
+CHOSEN = ("chosen_lengthscale", "chosen_lengthscales", "lam", "weights", "relevance")  # by tuning
 LISTS = (PEAKS, "chosen_lengthscales")  # hold JSON lists of numbers
+# What a model or an extra says of a fit may not take the place of these.
+RESERVED = {*LEADING["risk"], *PROTOCOL, "test_mse", "bias", "variance", "status", "fits"} - {"lam"}
 
 # The labels of the `matrix` column of spectra.
 MATRICES = {

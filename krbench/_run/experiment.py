@@ -8,6 +8,7 @@ from krbench._base import checks, grid
 from krbench._base.component import Settings
 from krbench._base.errors import bad_value
 from krbench._extras import EXTRAS
+from krbench._extras.base import Extra
 from krbench.data import Synthetic
 from krbench.data._base import Data
 from krbench.estimators import KRR
@@ -42,7 +43,7 @@ class Experiment(Settings):
         linear in y as many as 8,192 rows hold, from 4 to 32.
     extras: any of "noise_gain", "variance_bound", "loo_mse", "gcv_mse", "dof", "forecast",
         "test_rmse", "test_nrmse", "test_mae", "excess_risk", "test_nlpd", "test_crps",
-        "coverage" and "seconds".
+        "coverage" and "seconds", and any subclass of `kb.Extra`.
     spectrum: a size at which to store eigenvalues too.
     pilot: training rows that a forecast may read.
     cut_to_pool: leave out the sizes that the data is too small for, instead of refusing them.
@@ -59,7 +60,7 @@ class Experiment(Settings):
     seed: int = 0
     decomposition: str = "auto"
     resamples: int | str = "auto"
-    extras: Sequence[str] = ()
+    extras: Sequence[str | type[Extra]] = ()
     spectrum: int | None = None
     pilot: int = 3000
     cut_to_pool: bool = False
@@ -100,10 +101,11 @@ def _seed(key: str, value: object) -> int:
     return seed
 
 
-def _extras(key: str, value: object) -> tuple[str, ...]:
-    names = () if value is None or (isinstance(value, str) and not value) else grid.items(value)
-    given = {checks.choice(key, name, EXTRAS) for name in names}
-    return tuple(name for name in EXTRAS if name in given)
+def _extras(key: str, value: object) -> tuple[str | type[Extra], ...]:
+    given = () if value is None or (isinstance(value, str) and not value) else grid.items(value)
+    own = [each for each in given if isinstance(each, type) and issubclass(each, Extra)]
+    names = {checks.choice(key, each, EXTRAS) for each in given if each not in own}
+    return (*(name for name in EXTRAS if name in names), *dict.fromkeys(own))
 
 
 def _spectrum(key: str, value: object) -> int | None:

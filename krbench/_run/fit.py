@@ -93,13 +93,17 @@ def fit(
     source, seed = context.source, experiment.seed
     problem = job.problem(trial, 0, cells[0].n)
     try:
-        (fitted,) = job.estimator.curve(training(context, problem), cells)
+        (fitted,) = job.binding(trial).estimator.curve(training(context, problem), cells)
     except KrbenchError:
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise KrbenchError(f"n={cells[0].n}: the fit's status is failed. {cause}") from error
-    say(*job.notes, *job.estimator._describe(context)[1], *getattr(fitted, "_notes", ()))
+    say(
+        *job.notes,
+        *job.binding(trial).estimator._describe(context)[1],
+        *getattr(fitted, "_notes", ()),
+    )
     chosen = dict(getattr(fitted, "chosen", {}))
     x_test, y_test = source.raw_test(seed, trial, job.n_test)
     return Model(x_test, _as_given(y_test), chosen, context, fitted)

@@ -26,7 +26,11 @@ class Forecasting(Job):
         if Forecast.needs not in estimator._gives:
             remedy = "the theory behind forecasts does not cover it. Measure its curve instead."
             raise bad_value("estimator", estimator.name, remedy)
-        dropped = [name for name in self.experiment.extras if name != Forecast.name]
+        dropped = [
+            getattr(each, "name", str(each))
+            for each in self.experiment.extras
+            if each != Forecast.name
+        ]
         dropped += [key for key in BY_SETTING if getattr(self.experiment, key)]
         text = f"A forecast fits nothing, so it leaves out {', '.join(dropped)}."
         return [Note(f"{text} For both, measure with 'extras=[forecast]'.")] if dropped else []
@@ -44,7 +48,7 @@ class Forecasting(Job):
         self, trial: int, folds: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
     ) -> Findings:
         context = pilot_context(self.context(trial), self.experiment.pilot)
-        described, notes = self.estimator._describe(context)
+        described, notes = self.binding(trial).estimator._describe(context)
         bar.update(len(folds[0]))
         shared = {"status": "forecast", **described, **context.source.columns}
         return Findings(dict.fromkeys(self.folds[0], shared), notes)

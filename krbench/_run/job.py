@@ -1,4 +1,4 @@
-"""An experiment with its data opened and its `auto` settings resolved."""
+"""An experiment with its data opened and its settings checked against it."""
 
 import json
 from abc import ABC, abstractmethod
@@ -12,18 +12,14 @@ from tqdm import tqdm
 
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench._extras.base import Extra, Findings
+from krbench._extras.base import Context, Extra, Findings
 from krbench._results.identity import experiment_id
+from krbench._run.binding import Binding
 from krbench._run.experiment import Experiment
 from krbench._run.points import axes, curves, points
 from krbench._solvers.problem import Cell, Cost
 from krbench.data._base import Source
-from krbench.estimators._base import Context
 from krbench.estimators._smoother import LinearSmoother
-from krbench.kernels import Linear
-from krbench.kernels._base import Kernel
-from krbench.kernels._bound import BoundKernel
-from krbench.kernels._precomputed import Precomputed
 
 
 class Job(ABC):
@@ -36,29 +32,22 @@ class Job(ABC):
         self, experiment: Experiment, source: Source, device: torch.device, solver: str = "auto"
     ) -> None:
         self.linear = isinstance(experiment.estimator, LinearSmoother)
-        self.experiment, self.source, self.solver = experiment, source, solver
+        self.experiment, self.source, self.device, self.solver = experiment, source, device, solver
         self.decomposition = self._decomposition()
         self.axes = axes(experiment, source)
         self.points = points(self.axes)
         self.notes = [*source.notes, *self._check()]
-        self.kernel = BoundKernel(self._kernel(), source, device)
-        self.notes += self.kernel.check()
-        self.estimator = experiment.estimator._resolve(self.kernel)
+        self._bindings: dict[Source, Binding] = {}
+        first = self.binding(0)
+        self.kernel, self.estimator = first.kernel, first.estimator
+        self.notes += first.notes
         if self.decomposition == "noise" and source.noise == 0:
             text = "The variance is 0, because decomposition=noise and data.noise is 0."
             self.notes.append(Note(text))
-
         self.extras: list[Extra] = []
         self.empty: list[str] = []  # the columns of extras that the estimator cannot give
         for kind in self.asked_extras():
-            shared = self.estimator, self.decomposition, self.folds, curves(self.points)
-            extra = kind(*shared, **self.settings_of(kind))
-            if obstacle := extra.obstacle(self.context(0)):
-                self.notes.append(Note(f"{kind.name} is empty: {obstacle}."))
-                self.empty += [kind.name] if kind.columns is None else kind.columns
-            else:
-                self.notes += extra.check(self.context(0))
-                self.extras.append(extra)
+            self._add_extra(kind)
         self.id = experiment_id(self.settings, source.digest, self.verb)
 
     @abstractmethod
@@ -86,23 +75,28 @@ class Job(ABC):
         """How many training sets each trial has at this size."""
         return 1
 
+    def binding(self, trial: int) -> Binding:
+        source = self.source.for_trial(trial)
+        if source not in self._bindings:
+            self._bindings[source] = Binding(self.experiment, source, self.device)
+        return self._bindings[source]
+
     def context(self, trial: int, fold: int = 0) -> Context:
-        kernel = self.kernel.on(self.source.for_trial(trial))
-        return Context(kernel, self.experiment.seed, trial, fold)
+        return Context(self.binding(trial).kernel, self.experiment.seed, trial, fold)
 
     def among(self, cells: Collection[Cell]) -> list[list[Cell]]:
         """`folds`, with these cells only."""
         return [kept for fold in self.folds if (kept := [cell for cell in fold if cell in cells])]
 
-    def _kernel(self) -> Kernel:
-        estimator, data = self.experiment.estimator, self.experiment.data
-        if estimator._needs_features and not self.source.has_features:
-            remedy = f"it needs features, and data={data.name} has only a kernel matrix."
-            raise bad_value("estimator", estimator.name, f"{remedy} Use krr or tuned.")
-        if data._kernel:
-            return Precomputed()
-        # A stand-in, so that a kernel which is ignored cannot stop the run.
-        return self.experiment.kernel if estimator._uses_kernel else Linear()
+    def _add_extra(self, kind: type[Extra]) -> None:
+        shared = self.estimator, self.decomposition, self.folds, curves(self.points)
+        extra = kind(*shared, **self.settings_of(kind))
+        if obstacle := extra.obstacle(self.context(0)):
+            self.notes.append(Note(f"{kind.name} is empty: {obstacle}."))
+            self.empty += [kind.name] if kind.columns is None else kind.columns
+        else:
+            self.notes += extra.check(self.context(0))
+            self.extras.append(extra)
 
     def _decomposition(self) -> str:
         asked, estimator = self.experiment.decomposition, self.experiment.estimator
@@ -129,17 +123,12 @@ class Job(ABC):
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Every setting by its command-line key. One that has no effect is left out."""
-        kernel = {"kernel": "none"}
-        if self.estimator._uses_kernel:
-            own = self.estimator._kernel_settings(self.kernel.settings())
-            kernel = {"kernel": self.kernel.spec.name, **own}
+        """By command-line key, with `auto` as that word. One that has no effect is left out."""
         settings = {
             "data": self.experiment.data.name,
             **self.experiment.data._settings(),
-            **kernel,
-            "estimator": self.estimator.name,
-            **self.estimator._settings(),
+            **self.binding(0).settings,
+            **self.binding(0).automatic,
             **{key: values for key, values in self.axes.items() if values != (None,)},
             "seed": self.experiment.seed,
             "decomposition": self.decomposition,

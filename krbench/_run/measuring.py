@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from krbench._base import grid
 from krbench._base.errors import bad_value
+from krbench._base.fingerprint import fingerprint
 from krbench._base.notes import Note
 from krbench._base.rows import Array, Indices
 from krbench._extras import BY_SETTING, EXTRAS, Seconds
@@ -22,6 +23,7 @@ from krbench._run.job import Job
 from krbench._solvers.blas import one_scipy_thread
 from krbench._solvers.problem import Cell, Cost, Problem, Shape
 from krbench.data._base import Rows
+from krbench.kernels._bound import BoundKernel
 
 _ROWS_REACHED = 1000
 # Under resamples=auto. A linear smoother's bias is a difference of two large numbers where its
@@ -77,13 +79,18 @@ class Measuring(Job):
         return notes
 
     def _protocol(self) -> dict[str, Any]:
-        protocol = {"extras": self.experiment.extras, "n_test": self.n_test}
+        protocol = {
+            "extras": [_named(each) for each in self.experiment.extras],
+            "n_test": self.n_test,
+        }
         resamples = {"resamples": self.experiment.resamples}
         return protocol | resamples if self.decomposition == "resample" else protocol
 
     def asked_extras(self) -> list[type[Extra]]:
         turned_on = [extra for key, extra in BY_SETTING.items() if getattr(self.experiment, key)]
-        return [EXTRAS[name] for name in self.experiment.extras] + turned_on
+        return [
+            EXTRAS[each] if isinstance(each, str) else each for each in self.experiment.extras
+        ] + turned_on
 
     def fits_at(self, n: int) -> int:
         if self.decomposition != "resample":
@@ -132,7 +139,9 @@ class Measuring(Job):
         self, trial: int, folds: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
     ) -> Findings:
         source, test = self.source.for_trial(trial), self._test(trial)
-        described, notes = self.estimator._describe(self.context(trial))
+        estimator = self.binding(trial).estimator
+        described, notes = estimator._describe(self.context(trial))
+        kernel = self.binding(trial).kernel if estimator.uses_kernel else None
         parts = Parts.of(getattr(test, "parts", None))
         scores = {
             c: Score(source, test, parts, self.decomposition, self.extras) for c in chain(*folds)
@@ -142,10 +151,12 @@ class Measuring(Job):
             problem = replace(problem, progress=bar.set_postfix_str)
             for together in self._sharing_work([cells]):
                 start = time.perf_counter()
-                for fit in self.estimator._fits(context, problem, together):
+                for fit in estimator._fits(context, problem, together):
                     if self._timed:
                         scores[fit.cell].note({Seconds.name: time.perf_counter() - start})
-                    for note in scores[fit.cell].add(fit, partial(self._reach, problem, fit.cell)):
+                    for note in scores[fit.cell].add(
+                        fit, partial(_reach, kernel, problem, fit.cell)
+                    ):
                         noted[note].append(fit.cell)
                     bar.update()
         labels = {"label_variance": label_variance(test), "label_mean_square": mean_square(test.y)}
@@ -161,11 +172,17 @@ class Measuring(Job):
             rank = self.source.feature_rank(self.axes["n"][-1]) if self.linear and d else d
         return {"feature_rank": rank} if rank < d else {}
 
-    def _reach(self, problem: Problem, cell: Cell, rows: Indices) -> Array:
-        """How much of the nearest training row's label a kernel can carry to these test rows."""
-        if not self.estimator._uses_kernel:
-            return np.ones(len(rows))
-        x = problem.x[: min(cell.n, _ROWS_REACHED)]
-        scale = self.kernel(x[:32], x[:32]).abs().max().item() + cell.shift
-        nearest = self.kernel(problem.x_test[rows], x).abs().amax(1).cpu().numpy()
-        return np.minimum(nearest / (scale or 1.0), 1.0)
+
+def _named(extra: str | type[Extra]) -> str:
+    """With a user's own code, so that an edit to it is never served stored rows."""
+    return extra if isinstance(extra, str) else f"{extra.name} {fingerprint(extra)}"
+
+
+def _reach(kernel: BoundKernel | None, problem: Problem, cell: Cell, rows: Indices) -> Array:
+    """How much of the nearest training row's label a kernel can carry to these test rows."""
+    if kernel is None:
+        return np.ones(len(rows))
+    x = problem.x[: min(cell.n, _ROWS_REACHED)]
+    scale = kernel(x[:32], x[:32]).abs().max().item() + cell.shift
+    nearest = kernel(problem.x_test[rows], x).abs().amax(1).cpu().numpy()
+    return np.minimum(nearest / (scale or 1.0), 1.0)

@@ -127,7 +127,7 @@ def open_jobs(
         job = kind(experiment, sources[id(experiment.data)], opened_device, solver)
         twin = jobs.setdefault(job.id, job)
         # Kernels that are ignored make twins by design.
-        if twin is not job and job.estimator._uses_kernel and not experiment.data._kernel:
+        if twin is not job and job.estimator.uses_kernel and not experiment.data._kernel:
             log.warning(f"{job.id} is listed more than once, and runs once.")
         if experiment.trials > twin.experiment.trials:
             jobs[job.id] = job

@@ -3,6 +3,7 @@
 import platform
 import time
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
@@ -24,8 +25,9 @@ _LIBRARIES = ("torch", "gpytorch", "numpy", "scipy", "scikit-learn", "pandas")
 
 def run_trial(job: Job, trial: int, reused: Reused, bar: tqdm) -> Record:
     start, source, noted = time.perf_counter(), job.source, reused.notes
+    estimator = job.binding(trial).estimator
     found = [job.findings(trial, job.among(set(job.folds[0]) - set(reused.cells)), noted, bar)]
-    found += [extra.of_trial(job.context(trial)) for extra in job.extras]
+    found += [replace(e, estimator=estimator).of_trial(job.context(trial)) for e in job.extras]
     rows = [{**vars(point), "lam": point.lam, **dict.fromkeys(job.empty)} for point in job.points]
     for row, point in zip(rows, job.points, strict=True):
         for cells in (reused.cells, *(findings.cells for findings in found)):
@@ -34,6 +36,7 @@ def run_trial(job: Job, trial: int, reused: Reused, bar: tqdm) -> Record:
     spectra = [_labelled(each.spectra, job, trial) for each in found if each.spectra is not None]
     given = job.experiment.data
     typeable = given.name in data._REGISTRY and given._typeable and job.estimator._typeable
+    typeable &= all(isinstance(extra, str) for extra in job.experiment.extras)
     return Record(
         experiment=job.id,
         trial=trial,
@@ -60,7 +63,10 @@ def _labelled(table: pd.DataFrame, job: Job, trial: int) -> pd.DataFrame:
     """Add the columns that say which experiment and trial the rows belong to."""
     labels = {"experiment": job.id, "trial": trial, "d": job.source.d}
     labels["data_digest"] = job.source.digest
-    for key, value in job.settings.items():
+    binding = job.binding(trial)
+    labels["automatic"] = as_cell(binding.automatic)
+    used = {key: binding.settings[key] for key in binding.automatic}
+    for key, value in (job.settings | used).items():
         if key in _PLAIN_SETTINGS or "." in key:
             labels[key] = as_cell(value)
     table = table.drop(columns=list(labels), errors="ignore")  # a reused row has another run's

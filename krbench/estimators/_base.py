@@ -36,7 +36,7 @@ class Estimator(Component, ABC):
 
     _prefix: ClassVar[str] = "estimator."
     # Whether `train.kernel` is the experiment's. If not, the `kernel` column is "none".
-    _uses_kernel: ClassVar[bool] = False
+    uses_kernel: ClassVar[bool] = False
     # The axes of the grid that it uses besides n, and what its rows hold for the others.
     _axes: ClassVar[tuple[str, ...]] = ()
     _off_axis: ClassVar[float | None] = None

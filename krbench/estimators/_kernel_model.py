@@ -11,7 +11,7 @@ import torch
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._base.rows import Array
-from krbench._results.columns import UNUSABLE
+from krbench._results.columns import CHOSEN, UNUSABLE
 from krbench._solvers.problem import Cell, Fit, Problem
 from krbench.estimators._base import Estimator, Fitted
 from krbench.estimators._training import Context, Training
@@ -24,7 +24,7 @@ _IMPRECISE = Note("Rounding may have left this model fewer than four digits. Rai
 class KernelModel(Estimator):
     """A subclass gives `_fits`, which sees the test inputs and so can share its work on them."""
 
-    _uses_kernel: ClassVar[bool] = True
+    uses_kernel: ClassVar[bool] = True
     _needs_features: ClassVar[bool] = False
     _gives: ClassVar[frozenset[str]] = frozenset()
 
@@ -54,7 +54,7 @@ class KernelFit(Fitted):
         self._predictor: Any = fit.predictor
         self._kernel = kernel
         self._notes = fit.notes + (_IMPRECISE,) * bool(fit.columns.get("imprecise"))
-        chosen = [name for name in fit.columns if name == "lam" or name.startswith("chosen_")]
+        chosen = [name for name in fit.columns if name in CHOSEN]
         self.chosen = {name: np.asarray(fit.columns[name]).tolist() for name in chosen}
 
     def predict(self, x: Array) -> Array:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from krbench._base.component import Component
-from krbench.data._base import Array, Source
+from krbench._base.rows import Array, Inputs
 
 Form = Literal["radial", "inner"]
 
@@ -26,7 +26,7 @@ class Kernel(Component, ABC):
     def _module(self, d: int) -> gpytorch.kernels.Kernel:
         """A new float64 module for inputs with d features."""
 
-    def _resolve(self, source: Source) -> Self:
+    def _resolve(self, source: Inputs) -> Self:
         """The same kernel, with settings such as `auto` replaced by their values."""
         return self
 

@@ -1,10 +1,9 @@
 """A kernel made ready for one data set and one device."""
 
-import copy
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,8 +13,8 @@ from krbench._base.errors import KrbenchError, NoRoom, bad_value
 from krbench._base.fingerprint import fingerprint
 from krbench._base.memory import available_bytes, gigabytes
 from krbench._base.notes import Note
+from krbench._base.rows import Inputs
 from krbench._solvers.rank import cutoff
-from krbench.data._base import Source
 from krbench.kernels._base import Form, Kernel
 from krbench.kernels._distances import squared_distances, with_exact_distances
 from krbench.kernels._isolation import eager, seeded
@@ -33,7 +32,7 @@ _FAULTS = (RuntimeError, IndexError, ValueError, TypeError)
 class BoundKernel:
     """Calling it with two sets of rows gives their kernel matrix."""
 
-    def __init__(self, kernel: Kernel, source: Source, device: torch.device) -> None:
+    def __init__(self, kernel: Kernel, source: Inputs, device: torch.device) -> None:
         self.given, self.source, self.device = kernel, source, device
         if self.setup_bytes > _SMALL_BYTES and self.setup_bytes > (free := available_bytes()):
             cause = f"trying the kernel needs {gigabytes(self.setup_bytes)} of memory"
@@ -46,15 +45,9 @@ class BoundKernel:
             module = self.spec._module(source.d).requires_grad_(False)
         self._module = with_exact_distances(module).to(device)
 
-    def on(self, source: Source) -> Self:
-        """The same function, for another split of the same data."""
-        if source is self.source:
-            return self
-        other = copy.copy(self)
-        other.source = source
-        for cached in ("_probe", "linearization"):
-            vars(other).pop(cached, None)
-        return other
+    def __getstate__(self) -> dict[str, Any]:
+        """A saved model evaluates its kernel without the data that it was set up on."""
+        return {key: value for key, value in vars(self).items() if key not in ("source", "_probe")}
 
     def with_lengthscale(self, lengthscale: float) -> "BoundKernel":
         spec = replace(self.spec, lengthscale=lengthscale)  # type: ignore[call-arg]

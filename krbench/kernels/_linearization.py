@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from krbench.data._base import Moments
+from krbench._base.rows import Moments
 from krbench.kernels._base import Form
 
 

@@ -7,7 +7,7 @@ import gpytorch
 import torch
 from torch import Tensor
 
-from krbench.data._base import Array, Source
+from krbench._base.rows import Array, Inputs
 from krbench.kernels._base import Kernel
 
 
@@ -27,7 +27,7 @@ class Precomputed(Kernel):
 
     gram: Any = field(default=None, repr=False)
 
-    def _resolve(self, source: Source) -> Self:
+    def _resolve(self, source: Inputs) -> Self:
         return replace(self, gram=source.gram)
 
     def _module(self, d: int) -> gpytorch.kernels.Kernel:

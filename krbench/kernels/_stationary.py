@@ -13,7 +13,7 @@ from torch import Tensor
 
 from krbench._base import checks
 from krbench._base.errors import KrbenchError, bad_value
-from krbench.data._base import Array, Source
+from krbench._base.rows import Array, Inputs
 from krbench.kernels._base import Form, Kernel
 from krbench.kernels._distances import median_distance
 from krbench.kernels._parameters import set_parameter
@@ -71,7 +71,7 @@ class Stationary(Kernel):
     def _unit_scales(self, rng: np.random.Generator, count: int, d: int) -> Array:
         """`_frequency_scales` at ℓ = 1."""
 
-    def _resolve(self, source: Source) -> Self:
+    def _resolve(self, source: Inputs) -> Self:
         if self.lengthscale == "auto":
             auto = float(source.d) if self._norm == 1 else math.sqrt(source.d / 2)
             return replace(self, lengthscale=auto)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import gpytorch
 
 from krbench._base.errors import bad_value
-from krbench.data._base import Source
+from krbench._base.rows import Inputs
 from krbench.kernels._base import Kernel
 from krbench.kernels._isolation import private_copy, seeded
 from krbench.kernels._parameters import KEY, build_module, read_parameters, set_parameter
@@ -48,7 +48,7 @@ class GPyTorch(Kernel):
     def _module(self, d: int) -> gpytorch.kernels.Kernel:
         return self._copy()
 
-    def _resolve(self, source: Source) -> Self:
+    def _resolve(self, source: Inputs) -> Self:
         return replace(self, module=self._copy(), parameters=None)
 
     def _settings(self) -> dict[str, Any]:

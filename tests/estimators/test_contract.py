@@ -122,7 +122,7 @@ def test_estimators_nest():
     class Doubled(Estimator):
         """Tuned lengthscales follow the inputs, so doubling them changes nothing."""
 
-        _uses_kernel = True
+        uses_kernel = True
 
         def fit(self, train):
             inner = kb.estimators.Tuned().fit(replace(train, x=2 * train.x))

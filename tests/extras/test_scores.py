@@ -115,3 +115,30 @@ def test_tiny_predictions_are_no_tie():
     table = plain.run(plain.arrays(x, y, x_test, y_test), kb.kernels.Laplace(0.01))
     nearest = KNeighborsClassifier(1).fit(x, y)
     assert table.test_error.item() == approx(1 - nearest.score(x_test, y_test))
+
+
+def test_an_extra_of_one_s_own_is_stored_under_its_code(tmp_path):
+    class Worst(kb.Extra):
+        def of_fit(self, fit, test):
+            return {"worst": abs(fit.predictions - test.y).max()}
+
+    first = Worst
+
+    class Worst(kb.Extra):
+        def of_fit(self, fit, test):
+            return {"worst": 2 * abs(fit.predictions - test.y).max()}
+
+    _, y, _, y_test = rows = plain.rows(10, 2)
+    mean = kb.estimators.Mean()
+    found = [plain.run(rows, out=tmp_path, estimator=mean, extras=[e]) for e in (first, Worst)]
+    worst = abs(y_test - y.mean()).max()
+    assert [table.worst.item() for table in found] == approx([worst, 2 * worst])
+
+
+def test_nothing_takes_the_place_of_a_measured_column():
+    class Intercept(kb.Extra):
+        def of_fit(self, fit, test):
+            return {"bias": 1.0}
+
+    with pytest.raises(kb.KrbenchError, match="'bias'"):
+        plain.run(plain.rows(10, 2), extras=Intercept)
