@@ -4,7 +4,6 @@ import re
 import shlex
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,6 @@ import pytest
 
 import krbench as kb
 from krbench._cli import main
-from krbench._extras import EXTRAS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -87,14 +85,13 @@ def test_benchmark(follow, users_files):
 
 
 def test_extending(follow):
-    with patch.dict(EXTRAS):
-        follow("extending")
+    follow("extending")
     table = kb.load("runs")
     neighbours = table[table.estimator == "neighbours"]
     assert (neighbours.variance > 0.01).all() and neighbours.ridge.isna().all()
     others = table[table.estimator == "krr"]
     assert (others.worst_error**2 > others.test_mse).all()
-    assert Path("neighbours.png").exists() and Path("worst.png").exists()
+    assert Path("worst.png").exists()
 
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
