@@ -15,7 +15,6 @@ from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._base.rows import Array
-from krbench._solvers import rank
 from krbench._solvers.blas import one_scipy_thread
 from krbench._solvers.matrices import Matrices
 from krbench._solvers.panels import Lower, panel_width
@@ -29,16 +28,17 @@ from krbench._solvers.route import (
     triangle_bytes,
 )
 from krbench.estimators._base import Context
-from krbench.estimators._guarded import failed
-from krbench.estimators._intercept import (
+from krbench.estimators._chosen import (
     Choice,
-    Expansion,
     chosen_fits,
+    deviation_flops,
     mean_diagonal,
     median,
     reference_bytes,
-    solve_with_intercept,
 )
+from krbench.estimators._gp.intercept import solve_with_intercept
+from krbench.estimators._gp.prefixes import Prefixes
+from krbench.estimators._guarded import failed
 from krbench.estimators._kernel_model import KernelModel
 from krbench.kernels import Radial
 from krbench.kernels._bound import BoundKernel
@@ -65,6 +65,7 @@ class ARD(KernelModel):
     """
 
     rows: int = 2000
+    _gives = frozenset({"deviation"})
     _needs_features: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -123,25 +124,18 @@ class ARD(KernelModel):
         notes: tuple[Note, ...],
     ) -> Iterator[Fit]:
         lengthscales, shift = chosen[:-1], float(chosen[-1])
-        scaled = partial(_scaled, kernel, problem.x[0], kernel.tensor(lengthscales))
+        scaled = partial(_scaled, kernel, problem.x[0].clone(), kernel.tensor(lengthscales))
         system, largest = System(scaled, kernel.semidefinite), cells[-1].n
         matrix = Matrices(system, problem, largest, keep=False).gram(largest)
-        diagonal = matrix.diagonal()
-        factor = matrix.factor_(shift)
-        sizes = [cell.n for cell in cells if cell.n <= factor.n]
-        for cell in cells[len(sizes) :]:
+        fits = Prefixes(matrix, shift, [cell.n for cell in cells], problem, kernel.semidefinite)
+        for cell in cells[len(fits.sizes) :]:
             yield failed(self, problem, cell, "the kernel is not positive definite on its rows.")
-        if not sizes:
-            return
-        factor = factor.leading(sizes[-1])
-        doubt = rank.imprecise_from(factor, sizes, diagonal, shift, kernel.semidefinite)
-        weights, intercepts, _, _ = solve_with_intercept(factor, problem.targets, sizes)
-        route = "prefix" if len(sizes) > 1 else "cholesky"
-        choices = {}
-        for index, n in enumerate(sizes):
-            expansion = Expansion(scaled, problem.x[:n], weights[:n, index], intercepts[index])
-            columns = {"route": route, "imprecise": n >= doubt, "chosen_lengthscales": lengthscales}
-            choices[cells[index]] = Choice(expansion, shift, columns, notes)
+        route = "prefix" if len(fits.sizes) > 1 else "cholesky"
+        columns, choices = {"route": route, "chosen_lengthscales": lengthscales}, {}
+        for cell in cells[: len(fits.sizes)]:
+            imprecise = {"imprecise": cell.n >= fits.imprecise_from}
+            choices[cell] = Choice(fits.process(cell.n, scaled), columns | imprecise, notes)
+        del matrix, fits
         yield from chosen_fits(problem, choices)
 
     def _cost(
@@ -153,6 +147,7 @@ class ARD(KernelModel):
                 step = 2 * CALL + 3 * CHOLESKY * rows**3 + (500 + 4 * shape.d) * rows**2
                 flops += _USUAL_STEPS * step + CHOLESKY * n**3 + matrix_flops(n, shape)
                 searches += 1
+            flops += sum(deviation_flops(cell.n, shape) for cell in cells)
         n, rows = folds[0][-1].n, min(folds[0][-1].n, self.rows)
         search = 2 * triangle_bytes(rows) + 8 * rows * (6 * shape.d + 5 * panel_width(rows))
         solve = triangle_bytes(n) + evaluation_bytes(n, shape, None)
@@ -207,9 +202,12 @@ def objective(with_slopes: WithSlopes, x: Tensor, y: Tensor, logs: Array) -> tup
     if factor.n < n:
         return math.inf, np.zeros_like(logs)
     solution = solve_with_intercept(factor, y, [n])
-    value = (solution.fit / n).log() + 2 * factor.diagonal().log().mean()
+    value = (solution.fit.sum() / n).log() + 2 * factor.diagonal().log().mean()
 
-    w, weights = _own_product_(factor.invert_()), solution.weights[:, 0] * (n / solution.fit).sqrt()
+    w, weights = (
+        _own_product_(factor.invert_()),
+        solution.weights[:, 0] * (n / solution.fit.sum()).sqrt(),
+    )
     w.subtract_(weights, weights)
     by_shift = shift * w.diagonal().sum()
     for panel, slope in zip(w.panels, slopes, strict=True):

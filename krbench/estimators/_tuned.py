@@ -8,8 +8,6 @@ from typing import Any, ClassVar, Self
 from krbench._base import grid
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench._solvers import rank
-from krbench._solvers.leave_out import left_out_mse
 from krbench._solvers.matrices import Matrices
 from krbench._solvers.plan import evaluation_bytes
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape, System
@@ -23,16 +21,16 @@ from krbench._solvers.route import (
     triangle_bytes,
 )
 from krbench.estimators._base import Context
-from krbench.estimators._guarded import failed
-from krbench.estimators._intercept import (
+from krbench.estimators._chosen import (
     Choice,
-    Expansion,
     chosen_fits,
+    deviation_flops,
     mean_diagonal,
     median,
     reference_bytes,
-    solve_with_intercept,
 )
+from krbench.estimators._gp.prefixes import Prefixes
+from krbench.estimators._guarded import failed
 from krbench.estimators._kernel_model import KernelModel
 from krbench.kernels._bound import BoundKernel
 from krbench.kernels._stationary import Stationary
@@ -54,7 +52,7 @@ class Tuned(KernelModel):
     lengthscales: float | str | Sequence[float | str] = "log:0.125:8:7"
     shifts: float | str | Sequence[float | str] = "log:1e-7:10:9"
 
-    _gives = frozenset({"loo_mse"})
+    _gives = frozenset({"loo_mse", "deviation"})
     _chooses_lengthscale: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -104,24 +102,18 @@ class Tuned(KernelModel):
         for kernel, multiples in self._kernels(context):
             matrices = Matrices(System(kernel, kernel.semidefinite), problem, sizes[-1], keep=True)
             for multiple in self._grid("shifts"):
-                shift, factor = multiple * unit, matrices.gram(sizes[-1])
-                diagonal, factor = factor.diagonal(), factor.factor_(shift)
-                all_factored_to = min(all_factored_to, factor.n)
-                if not (reached := [n for n in sizes if n <= factor.n]):
+                matrix = matrices.gram(sizes[-1])
+                fits = Prefixes(matrix, multiple * unit, sizes, problem, kernel.semidefinite)
+                all_factored_to = min(all_factored_to, max(fits.sizes, default=0))
+                if not fits.sizes:
                     continue
-                factor = factor.leading(reached[-1])
-                doubt = rank.imprecise_from(factor, reached, diagonal, shift, kernel.semidefinite)
-                weights, intercepts, border, _ = solve_with_intercept(
-                    factor, problem.targets, reached
-                )
-                scores = left_out_mse(factor.invert_(), reached, weights, problem.groups, border)
-                for index, score in enumerate(scores.sum(1).nan_to_num(math.inf).tolist()):
-                    n = reached[index]
+                scores = fits.left_out_mse().sum(1).nan_to_num(math.inf).tolist()
+                for n, score in zip(fits.sizes, scores, strict=True):
                     if n not in best or score < best[n][0] * (1 - _TIE):
-                        own = problem.x[:n], weights[:n, index].clone(), intercepts[index]
-                        choice = Choice(Expansion(kernel, *own), shift, {"imprecise": n >= doubt})
+                        columns = {"imprecise": n >= fits.imprecise_from}
+                        choice = Choice(fits.process(n, kernel), columns)
                         best[n] = score, choice, multiples | {"shifts": multiple}
-                del factor
+                del matrix
             del matrices
 
         choices = {}
@@ -145,7 +137,7 @@ class Tuned(KernelModel):
         who = f"estimator={self.name} with kernel={context.kernel.spec.name}"
         columns, texts = {**choice.columns, "route": "prefix", "loo_mse": score}, []
         if self._chooses_lengthscale:
-            columns["chosen_lengthscale"] = choice.expansion.kernel.spec.lengthscale  # type: ignore[attr-defined]
+            columns["chosen_lengthscale"] = choice.process.kernel.spec.lengthscale  # type: ignore[attr-defined]
         if score == math.inf:
             columns["loo_mse"], multiples = math.nan, {}
             texts.append(
@@ -177,6 +169,7 @@ class Tuned(KernelModel):
             each = 3 * CALL + 2 * CHOLESKY * n**3 + n**2 * (200 + sides)
             flops += candidates * each + kernels * matrix_flops(n, replace(shape, n_test=0))
             flops += matrix_flops(n, shape) + prediction_flops(n, len(cells), shape)
+            flops += sum(deviation_flops(cell.n, shape) for cell in cells)
         n, count = folds[0][-1].n, len(folds[0])
         need = 2 * triangle_bytes(n) + evaluation_bytes(n, shape, None)
         need += leave_out_bytes(n, count, shape) + 2 * prediction_bytes(n, count, shape)

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from pytest import approx
 from refits import restricted, unscaled_variance, with_intercept
 from scipy.spatial.distance import cdist
+from scipy.stats import norm
 from torch import tensor
 
 from krbench import kernels
-from krbench.estimators import _gp
+from krbench.estimators import ARD, Training, Tuned, _gp
 from krbench.estimators._gp import likelihood
 
 UNITS = np.array([0.7, 2, 5, 1])
@@ -148,3 +149,20 @@ def test_a_process_pickles_without_its_factor():
     variances, saved = process.variance(new), pickle.dumps(process)
     assert len(saved) < 8 * 300**2 / 10
     assert torch.equal(pickle.loads(saved).variance(new), variances)
+
+
+@pytest.mark.parametrize("estimator", [Tuned([0.5, 2], [1e-3, 0.1]), ARD(rows=30)], ids=str)
+def test_the_deviations_of_a_run_and_of_a_saved_fit_equal_the_formula(estimator):
+    x, y, x_test, y_test = data = plain.rows(40, 3, outputs=2)
+    table = plain.run(data, "matern", estimator=estimator, n=[12, 35, 40], extras=["test_nlpd"])
+    for _, row in table.iterrows():
+        train = Training(x, y, kernel=kernels.Matern())
+        fit = pickle.loads(pickle.dumps(estimator.fit(train.first(row.n))))
+        scales = fit.chosen.get("chosen_lengthscales") or fit.chosen["chosen_lengthscale"]
+        z, own, shift = x[: row.n] / scales, y[: row.n], row.lam * row.n
+        gram, cross = matern(cdist(z, z)), matern(cdist(x_test / scales, z))
+        scale = (own * (own - with_intercept(gram, gram, own, shift))).sum(0) / shift / (row.n - 1)
+        deviations = np.outer(unscaled_variance(gram, cross, 1, shift) + shift, scale) ** 0.5
+        assert fit.deviation(x_test) == approx(deviations, rel=1e-8)
+        densities = norm.logpdf(y_test, with_intercept(gram, cross, own, shift), deviations)
+        assert row.test_nlpd == approx(-densities.sum(1).mean(), rel=1e-8)

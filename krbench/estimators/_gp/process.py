@@ -36,22 +36,29 @@ class Process:
     inputs: InputMap | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        state = {each.name: getattr(self, each.name) for each in fields(self)}
+        # A view would pickle all that it is a part of.
+        return state | {key: each.clone() for key, each in state.items() if torch.is_tensor(each)}
 
     def predict(self, new: Tensor) -> Tensor:
         parts = [self._cross(part).T @ self.weights for part in self._parts(new)]
         return torch.cat(parts) + self.intercept
+
+    __call__ = predict
+
+    def deviation(self, new: Tensor) -> Tensor:
+        return self.variance(new).sqrt_()
 
     def variance(self, new: Tensor, shift: float | Tensor | None = None) -> Tensor:
         """Of a new label: σ² (k(x, x) + s − kᵀGk + (1 − kᵀG1)²/1ᵀG1), for each output.
 
         `shift` is s at the new rows, where the training rows each have their own.
         """
-        inverse, border, latent = self._inverse, self.border, []
+        border, latent = self.border, []
         for part in self._parts(new):
             cross = self._cross(part)
             of_intercept = (1 / border.sum() - border @ cross).square()
-            explained = inverse.multiply_(cross).square_().sum(0)
+            explained = self.factor.forward_(cross).square_().sum(0)
             latent.append(diagonal_of(self.kernel, part) - explained + of_intercept)
         # Rounding, or a kernel that is not semidefinite, can take the function's own part below 0.
         total = torch.cat(latent).clamp_(min=0) + (self.shift if shift is None else shift)
@@ -66,19 +73,13 @@ class Process:
 
     @cached_property
     def left_out(self) -> LeftOut:
-        return leave_out(self._inverse, self.weights, self.border, self.groups)
+        inverse = self.factor.copy(panel_width(len(self.x))).invert_()
+        return leave_out(inverse, self.weights, self.border, self.groups)
 
     @cached_property
     def factor(self) -> Lower:
         """L, where LLᵀ = K + shift·I."""
         return _factored(self.kernel, self.x, self.shift)
-
-    @cached_property
-    def _inverse(self) -> Lower:
-        """L⁻¹, which takes the place of L."""
-        factor = self.factor
-        del vars(self)["factor"]
-        return factor.invert_()
 
     def _parts(self, new: Tensor) -> tuple[Tensor, ...]:
         mapped = new if self.inputs is None else self.inputs(new)
@@ -97,7 +98,7 @@ def solve(
     inputs: InputMap | None = None,
 ) -> Process:
     """The exact fit. The kernel sees every row, old or new, through `inputs`."""
-    x = x.clone() if inputs is None else inputs(x)  # a view would pickle all that it is a part of
+    x = x if inputs is None else inputs(x)
     factor = _factored(kernel, x, shift)
     weights, intercepts, border, fit = solve_with_intercept(factor, y, [len(x)])
     solved = weights[:, 0], intercepts[0], border[:, 0], fit[0]
