@@ -8,6 +8,7 @@ classes: auto # all takes any target as class labels; a list keeps those labels
 categorical: refuse # or onehot, to encode features that hold words
 group: null # a column whose groups of rows never both train and test
 split: fixed # without test_path: fixed, rotate (five folds) or last
+copies: group # copies of a row stay together; or ignore
 scale: standard # none, standard or range
 center: true # subtract the training pool's mean from x and y
 shuffle: true # false keeps the rows' order

@@ -2,6 +2,7 @@ name: gram
 path: null # required: an npz with the kernel matrix K over all rows, and the targets y
 classes: auto # all takes any target as class labels; a list keeps those labels
 split: fixed # fixed, rotate (five folds) or last
+copies: group # copies of a row stay together; or ignore
 center: true # subtract the training pool's mean from y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels

@@ -5,6 +5,7 @@ center: true # subtract the training pool's mean from x and y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
 split: fixed # the set's own test rows
+copies: group # copies of a row stay together; or ignore
 components: null # keep this many principal components
 flip: 0.0 # for class labels only
 label: null # a name for tables and figures

@@ -22,7 +22,7 @@ class Rows:
     x: Array  # (rows, d)
     y: Array  # (rows, outputs): f plus noise
     f: Array  # (rows, outputs): the true function, or real data's own labels
-    groups: Indices | None = None  # of grouped training rows: 0, 0, 1, 1, 1, 2, ...
+    groups: Indices | None = None  # of grouped training rows: numbered as they first appear
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Source(ABC):
     sphere: bool = False  # all rows are uniform on the sphere of radius √d
     energies: Array | None = None  # there, the target's mean square by degree, if it is known
     about: Mapping[str, str]  # for the report, which is passed on: it holds no folder's name
-    columns: Mapping[str, int] = {}  # `pool_rows`, and `test_fold` where a numbered fold tests
+    columns: Mapping[str, float] = {}  # `pool_rows`, `test_overlap`, and `test_fold` if numbered
     gram: Array | None = None  # a precomputed kernel matrix, whose rows x then only numbers
     # Pairs a frame's columns by name and encodes them, for `transform`. Plain numbers give None.
     read_inputs: Callable[[Any], Array | None] | None = None
@@ -95,6 +95,10 @@ class Source(ABC):
 
     def first(self, seed: int, trial: int, n: int, fold: int) -> Array:
         return self.train(seed, trial, min(n, self.pool or n), fold).x
+
+    def test_parts(self, seed: int, trial: int, n: int) -> Indices | None:
+        """For each row of `test`, which of up to ten fixed parts of the one test set it is in."""
+        return None
 
     def for_trial(self, trial: int) -> "Source":
         """The trial's own fold, scaled from its own pool."""

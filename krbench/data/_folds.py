@@ -10,6 +10,7 @@ from krbench._base.random import generator
 from krbench._base.rows import moments_of
 from krbench.data._base import Array, Indices, Moments, Rows, Source
 from krbench.data._blocks import Workspace, blocks, moment_rows
+from krbench.data._copies import numbered
 from krbench.data._scaling import Scaling
 from krbench.data._splits import Split
 
@@ -24,6 +25,7 @@ class Fold(Source):
     """One split of the rows. It keeps them as they were read, and transforms those asked for."""
 
     knows_f = False
+    parts: Indices | None = None  # of each test row, where there is one test set
 
     def __init__(self, examples: "Examples", data: "RealData", split: Split) -> None:
         self._train, self._test = examples.train, examples.test or examples.train
@@ -36,8 +38,10 @@ class Fold(Source):
         self.held_bytes = sum(each.nbytes for each in held if each is not None)
         self.d = (data.components or self._train.x.shape[1]) * self.has_features
         self.outputs, self.grouped = self._train.y.shape[1], self._train.groups is not None
-        numbered = {} if split.fold is None else {"test_fold": split.fold}
-        self.columns = {"pool_rows": self.pool, **numbered}
+        # Copies never reorder rows that are to keep their order.
+        self._side_by_side = self.grouped and (data.shuffle or not examples.copies)
+        number = {} if split.fold is None else {"test_fold": split.fold}
+        self.columns = {"pool_rows": self.pool, **number}
 
         how = (data.scale, data.center) if self.has_features else ("none", False)
         self._scaling = Scaling(self._train.x, split.train, *how, examples.full_scale)
@@ -49,14 +53,13 @@ class Fold(Source):
 
     def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
         order, start = self._order(generator(seed, trial, "train")), self.fold_start(fold)
-        groups = None
-        if self._train.groups is not None:
-            opens = np.diff(self._train.groups[order], prepend=-1) != 0
+        groups = self._train.groups
+        if groups is not None and self._side_by_side:
+            opens = np.diff(groups[order], prepend=-1) != 0
             start += int(np.append(opens[start:], True).argmax())
-            groups = np.cumsum(opens[start : start + n]) - 1
         assert start + n <= len(order)
         rows = order[start : start + n]
-        f = self._train.y[rows]
+        f, groups = self._train.y[rows], None if groups is None else numbered(groups[rows])
         if self.flip:
             steps = self._flips(generator(seed, trial, "flip"))
             f = _moved(f, steps[start : start + n])
@@ -68,6 +71,11 @@ class Fold(Source):
         f = self._test.y[rows]
         y = noisy(f, self.noise, generator(seed, trial, "test noise"))
         return Rows(self._scaling(self._test.x, rows), y, f)
+
+    def test_parts(self, seed: int, trial: int, n: int) -> Indices | None:
+        if self.parts is None:
+            return None
+        return self.parts[self._split.test.searchsorted(self._test_rows(seed, trial, n))]
 
     def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
         x = self._test.x[self._test_rows(seed, trial, n)].astype(np.float64, copy=False)
@@ -110,14 +118,14 @@ class Fold(Source):
     def _order(self, rng: np.random.Generator) -> Indices:
         """The training rows, with each group's side by side."""
         rows = rng.permutation(self._split.train) if self.shuffled else self._split.train
-        if (groups := self._train.groups) is None:
+        if (groups := self._train.groups) is None or not self._side_by_side:
             return rows
         places = rng.permutation(groups.max() + 1)[groups] if self.shuffled else groups
         return rows[np.argsort(places[rows], kind="stable")]
 
     def _latest(self, start: int) -> int:
         """A training set starts with a whole group, so its start moves to the next one."""
-        if not start or not self.grouped:
+        if not start or not self._side_by_side:
             return start
         step = np.gcd.reduce(self._group_sizes)  # every group starts at a multiple of it
         return int((start - 1) // step * step + self._group_sizes.max())

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench.data import _splits
+from krbench.data import _copies, _splits
 from krbench.data._base import Array, Data, Indices, Source
 from krbench.data._blocks import blocks
 from krbench.data._folds import Fold, Rotation
@@ -43,6 +43,7 @@ class Examples:
     full_scale: float = 1.0  # the raw value that stands for 1, such as 255 for pixels
     units: str = ""
     about: Mapping[str, str] = field(default_factory=dict)  # adds to `Source.about`, or replaces
+    copies: bool = False  # the groups are copies of a row, and not the user's own
     folds: Mask | None = None  # (rows, folds): the test rows of each published fold
     gram: Array | None = None  # a precomputed kernel matrix. x then numbers its rows
     read_inputs: Callable[[Any], Array | None] | None = None  # as in `Source`
@@ -58,6 +59,7 @@ class RealData(Data):
     noise: the deviation of normal noise that is added to the labels.
     split: where the data has no test set, a `fixed` random fifth tests, or five folds `rotate`
         over the trials, or the `last` fifth tests.
+    copies: with `group`, copies of a row never both train and test. `ignore` lets them.
     components: keep this many principal components of the scaled features.
     flip: the share of training labels that get another class.
     """
@@ -67,6 +69,7 @@ class RealData(Data):
     shuffle: bool = True
     noise: float = 0.0
     split: str | int = "fixed"
+    copies: str = "group"
     components: int | None = None
     flip: float = 0.0
 
@@ -77,6 +80,7 @@ class RealData(Data):
         self._check("shuffle", checks.flag)
         self._check("noise", checks.number, least=0)
         self._check("split", self._checked_split)
+        self._check("copies", checks.choice, ["group", "ignore"])
         if self.components is not None:
             self._check("components", checks.integer, most=MAX_COLUMNS)
         self._check("flip", checks.number, least=0, most=1)
@@ -89,31 +93,55 @@ class RealData(Data):
 
     def _open(self, data_dir: Path) -> Source:
         examples = self._read(data_dir)
-        train, test = examples.train, examples.test or examples.train
+        digest, named = _digest(examples), examples.train.groups is not None
+        sets = [examples.train, *filter(None, [examples.test])]
+        xs = [part.x for part in sets]
+        if examples.gram is not None:
+            xs = [_copies.twins(examples.gram)[xs[0][:, 0].astype(np.intp), None]]
+        features = [_copies.hashes(x) for x in xs]
+        rows = [_copies.with_target(own, part.y) for own, part in zip(features, sets, strict=True)]
+        train, *test = map(self._grouped, sets, xs, rows)
+        examples = replace(examples, train=train, test=next(iter(test), None), copies=not named)
+
         splits, notes = self._split(examples)
         self._check_against(examples, min(len(split.train) for split in splits))
+        about = self._about(examples, splits, notes)
         folds = [Fold(examples, self, split) for split in splits]
-        source = folds[0] if len(folds) == 1 else Rotation(folds)
-        described = self._about(examples, splits, notes)
-        inputs = [train.x, test.x] if examples.gram is None else [_splits.twins(examples.gram)] * 2
-        notes += source.notes + tuple(_splits.repeats(inputs[0], inputs[1], splits))
-        digest = _digest(examples)
-        for each in (source, *folds):
-            each.digest, each.notes, each.about = digest, (*examples.notes, *notes), described
-        return source
+        notes += [*_copies_noted(examples), *folds[0].notes]
+        notes += _copies.repeated_features(features[0], features[-1], splits)
+        for fold, split in zip(folds, splits, strict=True):
+            fold.digest, fold.notes, fold.about = digest, (*examples.notes, *notes), about
+            overlap = _copies.shared(rows[0], rows[-1], split) / len(split.test)
+            fold.columns = {**fold.columns, "test_overlap": overlap}
+        if len(folds) > 1:
+            return Rotation(folds)
+        groups, tests = self._moving(examples, examples.test or train), splits[0].test
+        members = tests if groups is None else groups[tests]
+        folds[0].parts = _splits.parts(members, in_order=self.split == "last")
+        return folds[0]
+
+    def _grouped(self, part: Part, x: NDArray[Any], rows: _copies.Hashes) -> Part:
+        """With the copies of a row as a group, unless the user has named groups."""
+        if self.copies == "ignore" or part.groups is not None:
+            return part
+        return replace(part, groups=_copies.copy_groups(x, part.y, rows))
+
+    def _moving(self, examples: Examples, part: Part) -> Indices | None:
+        """The groups that go into a split as a whole. Copies move no row that is in time order."""
+        return None if examples.copies and self.split == "last" else part.groups
 
     def _split(self, examples: Examples) -> tuple[list[Split], list[Note]]:
         train, test = examples.train, examples.test
         if examples.folds is not None:
             return _splits.published(examples.folds, self.split)
         if test is None:
-            return _splits.held_out(len(train.x), train.groups, self.split)
+            return _splits.held_out(len(train.x), self._moving(examples, train), self.split)
         if self.split != "fixed":
             raise bad_value("data.split", self.split, "this data has a test set of its own.")
         whole = [Split(np.arange(len(train.x)), np.arange(len(test.x)))]
-        return whole, [] if train.groups is None else _splits.shared_groups(
-            train.groups, test.groups
-        )
+        if train.groups is None or examples.copies:
+            return whole, []
+        return whole, _splits.shared_groups(train.groups, test.groups)
 
     def _check_against(self, examples: Examples, pool: int) -> None:
         if self.flip and not examples.labelled:
@@ -147,7 +175,7 @@ class RealData(Data):
             **examples.about,
         }
         if train.groups is not None:
-            about["rows"] += ", kept together by group"
+            about["rows"] += f", kept together {'where copied' if examples.copies else 'by group'}"
             about["test rows"] += "".join(f" {note.text}" for note in notes if examples.test)
         if self.components:
             about["features"] += f", reduced to {self.components:,} principal components"
@@ -156,6 +184,17 @@ class RealData(Data):
         if self.flip:
             about["target"] += f"; {100 * self.flip:g}% of the training labels are flipped"
         return about
+
+
+def _copies_noted(examples: Examples) -> list[Note]:
+    if not examples.copies or (groups := examples.train.groups) is None:
+        return []
+    repeats = len(groups) - 1 - groups.max()
+    text = (
+        f"{repeats:,} of {len(groups):,} rows are copies of an earlier row. The copies of a row "
+        "form a group, which data.copies=ignore turns off."
+    )
+    return [Note(text)]
 
 
 def _digest(examples: Examples) -> str:

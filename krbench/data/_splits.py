@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.notes import Note
 from krbench._base.random import generator
 from krbench.data._base import Indices
-from krbench.data._blocks import blocks
 
 Mask = NDArray[np.bool_]
 
 _FOLDS = 5
-_SAME_POINT = 1e-13  # a squared distance, as a share of the two squared norms
-_MANY_REPEATS = 0.01  # a smaller share of the test rows gets a note, and no warning
+_PARTS = 10
 
 
 @dataclass(frozen=True)
@@ -107,37 +103,9 @@ def shared_groups(train: Indices, test: Indices | None) -> list[Note]:
     return [Note(text, warning=True)]
 
 
-def repeats(train_x: NDArray[Any], test_x: NDArray[Any], splits: Sequence[Split]) -> list[Note]:
-    """The share of the test rows whose features are also a training row's."""
-    train = _hashes(train_x)
-    test = train if test_x is train_x else _hashes(test_x)
-    repeated = 0
-    for each in splits:
-        # On half a million rows, NumPy's isin takes ten times as long.
-        known, asked = np.sort(train[each.train]), test[each.test]
-        repeated += (known.searchsorted(asked, "right") > known.searchsorted(asked)).sum()
-    if not repeated:
-        return []
-    rows = sum(len(split.test) for split in splits)
-    text = (
-        f"{100 * repeated / rows:.3g}% of the test rows ({repeated:,} of {rows:,}) also train: "
-        "they repeat the features of a training row."
-    )
-    if repeated < _MANY_REPEATS * rows:
-        return [Note(text)]
-    return [Note(f"{text} The error on new inputs may be much larger.", warning=True)]
-
-
-def twins(gram: NDArray[Any]) -> Indices:
-    """For each row of a kernel matrix, the first that is the same point in its feature space."""
-    own, found = gram.diagonal(), []
-    for rows in blocks(np.arange(len(gram)), len(gram)):
-        sums = own[rows, None] + own
-        found.append((np.abs(sums - 2 * gram[rows]) <= _SAME_POINT * np.abs(sums)).argmax(1))
-    return np.concatenate(found)[:, None]
-
-
-def _hashes(x: NDArray[Any]) -> NDArray[np.uint64]:
-    # Adding 0 makes −0.0 and 0.0 one value.
-    rows = (row for block in blocks(x, x.shape[1]) for row in np.add(block, 0, order="C"))
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, rows), np.uint64, len(x))
+def parts(members: Indices, in_order: bool) -> Indices:
+    """Up to ten parts of a test set, of whole groups: random ones, or runs by where groups end."""
+    distinct, from_end, codes = np.unique(members[::-1], return_index=True, return_inverse=True)
+    count = len(distinct)
+    order = np.argsort(-from_end) if in_order else generator(0, 0, "parts").permutation(count)
+    return (np.argsort(order) * min(count, _PARTS) // count)[codes[::-1]]

@@ -92,7 +92,7 @@ class RidgeCV(Baseline):
 
         x, y, groups = train.x, train.y, train.groups
         variance = (x - x[0]).var(0).sum()
-        if variance == 0 or (groups is not None and groups[0] == groups[-1]):
+        if variance == 0 or (groups is not None and (groups == groups[0]).all()):
             return Mean().fit(train)
         alphas = variance * _ALPHAS
         if groups is None:
@@ -117,9 +117,10 @@ def left_out_errors(x: Array, y: Array, groups: np.ndarray, alphas: Array) -> Ar
     shrinkage[:, 0, 1:] = singular**2 / (singular**2 + alphas[:, None])
     y = y - y.mean(0)
     weights, errors = shrinkage.mT * (basis.T @ y), np.zeros(len(alphas))
-    edges = np.flatnonzero(np.diff(groups)) + 1
-    for rows, labels in zip(np.split(basis, edges), np.split(y, edges), strict=True):
-        residuals = labels - rows @ weights
+    order = np.argsort(groups, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        rows = basis[members]
+        residuals = y[members] - rows @ weights
         # H_gg is zero outside the span of Q, which keeps a large group's system small.
         q, r = np.linalg.qr(rows)
         inside = q.T @ residuals

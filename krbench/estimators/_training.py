@@ -44,7 +44,7 @@ class Training:
 
     x: (n, d), encoded and scaled.
     y: (n, outputs), as given. A vector becomes one column.
-    groups: a number for each row, where rows are not independent. A group's rows are adjacent.
+    groups: a number for each row, where rows are not independent.
     frame: the same rows in the data's own form, with its names, gaps and dtypes.
     kernel, ridge: for the estimators that take them.
     seed: below 2³¹. In a run it depends on the seed, the trial and the training set, but not on n.

@@ -65,9 +65,15 @@ def read_mat(path: Path, layout: Layout) -> list[Table]:
     for name, _, kind in contents:
         if name in shapes:
             array = loaded[name].toarray() if hasattr(loaded[name], "toarray") else loaded[name]
-            variables[name] = array[0] if len(array) == 1 else array  # a row vector is a column
+            variables[name] = array
         else:
             variables[name] = f"is a {kind} array, not a numeric one"
+    # MATLAB has no vectors. A row is a column, but for one test row of a training matrix.
+    widths = {(_short_name(k).lower(), s[1:]) for k, s in shapes.items() if s[0] > 1 < s[1]}
+    for name, shape in shapes.items():
+        one_example = _is_test(name) and (_short_name(name).lower(), shape[1:]) in widths
+        if shape[0] == 1 and not one_example:
+            variables[name] = variables[name][0]
     return _tables(variables, "read as MATLAB variables")
 
 
@@ -129,11 +135,7 @@ def _check_array_shape(shape: tuple[int, ...]) -> None:
 
 def _tables(variables: Mapping[str, Variable], remark: str) -> list[Table]:
     """Variables named like x_test or testy are the test set, if the file has others too."""
-    test = {
-        name: variable
-        for name, variable in variables.items()
-        if _SPLIT_NAME.fullmatch(name) and "test" in name.lower()
-    }
+    test = {name: variable for name, variable in variables.items() if _is_test(name)}
     train = {name: variable for name, variable in variables.items() if name not in test}
     if not test or not any(map(_short_name_is_xy, train)):
         return [_table(variables, [], remark)]
@@ -145,6 +147,10 @@ def _tables(variables: Mapping[str, Variable], remark: str) -> list[Table]:
     aliases: dict[str, list[int]] = {name: [] for name in whole} | table.aliases
     table = replace(table, aliases=aliases, remarks=(*table.remarks, *remarks))
     return [table, _table(test, [], remark)]
+
+
+def _is_test(name: str) -> bool:
+    return bool(_SPLIT_NAME.fullmatch(name)) and "test" in name.lower()
 
 
 def _short_name(name: str) -> str:

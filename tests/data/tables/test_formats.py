@@ -261,6 +261,13 @@ def test_test_variables_are_the_test_set(tmp_path):
     refused(File(tmp_path / "t.npz", test_path=tmp_path / "t.npz"), "both a training and a test")
 
 
+@pytest.mark.parametrize("y", [Y, np.column_stack([Y, -Y])])
+def test_a_matlab_test_set_may_have_one_row(tmp_path, y):
+    arrays = {"x_train": X[1:], "y_train": y[1:], "x_test": X[:1], "y_test": y[:1]}
+    scipy.io.savemat(tmp_path / "t.mat", arrays)
+    assert opened(File(tmp_path / "t.mat")).digest == opened(Arrays(*arrays.values())).digest
+
+
 def test_the_whole_set_beside_its_split_never_trains(tmp_path):
     split = {"Xtrain": X[:20], "ytrain": Y[:20], "Xtest": X[20:], "ytest": Y[20:]}
     expected = opened(Arrays(*split.values())).digest
