@@ -22,7 +22,7 @@ _IN_ORDER: tuple[type[Extra], ...] = (
     asked("noise_gain"),
     VarianceBound,
     asked("loo_mse"),
-    asked("gcv_mse", "gcv_mse leaves out single rows, so it cannot respect data.group."),
+    asked("gcv_mse", "gcv_mse leaves out single rows, so it cannot respect groups or copies."),
     asked("dof"),
     Forecast,
     RootMeanSquare,

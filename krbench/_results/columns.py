@@ -21,7 +21,7 @@ OPTIONAL = ("decomposition", "resamples", "n_test", "pilot")  # empty where it h
 # These leave a real data set's task and units as they are, so their curves share its axes.
 PREPROCESSING = (
     *("data.scale", "data.center", "data.shuffle", "data.noise"),
-    *("data.split", "data.components", "data.flip"),
+    *("data.split", "data.copies", "data.components", "data.flip"),
 )
 NAMES = ("data.label", "data.set")  # the first that is set is the data set's name
 OMITTED = {"data.flip": 0.0}  # defaults that the table leaves empty, and an axis must show

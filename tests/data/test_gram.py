@@ -140,5 +140,6 @@ def test_bad_settings_are_refused_on_construction(settings, phrase):
 
 def test_test_rows_that_also_train_are_found():
     thrice = np.repeat(np.arange(60), 3)
-    assert "also train" in said(opened(Gram(K[thrice][:, thrice], Y[thrice])), warning=True)
+    data = Gram(K[thrice][:, thrice], Y[thrice], copies="ignore")
+    assert "also train" in said(opened(data), warning=True)
     assert "also train" not in said(opened(Gram(K, Y)))

@@ -50,7 +50,8 @@ def test_trials_rotate_through_the_published_folds(served, tmp_path):
         expected = (tests - [*pool.mean(axis=0)[:-1], 0]) / [*pool.std(axis=0)[:-1], 1]
         rows = source.test(0, trial, source.test_pool)
         assert_allclose(np.hstack([rows.x, rows.y]), expected, atol=1e-13)
-        assert source.for_trial(trial).columns == {"pool_rows": len(pool), "test_fold": trial % 10}
+        columns = {"pool_rows": len(pool), "test_fold": trial % 10, "test_overlap": 0}
+        assert source.for_trial(trial).columns == columns
 
 
 def test_one_fold_tests_every_trial(served, tmp_path):

@@ -21,7 +21,7 @@ def rows(count, d=8, outputs=2, seed=0):
 
 
 def forecast(x, y, **settings):
-    data = kb.data.Arrays(x, y, x[:3], y[:3], **RAW)
+    data = kb.data.Arrays(x, y, x[:3], y[:3], copies="ignore", **RAW)
     return kb.forecast(kb.Experiment(data=data, trials=1, **settings))
 
 
