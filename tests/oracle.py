@@ -68,27 +68,37 @@ def nystrom(k, centres):
     return lambda a, b: k(a, centres) @ middle @ k(centres, b)
 
 
-def smoother(k, x, x_new, shift):
+def smoother(k, x, x_new, shift, centred=False):
     """S, with predictions Sy."""
-    return k(x_new, x) @ pinv(k(x, x) + shift * np.eye(len(x)))
+    plain = k(x_new, x) @ pinv(k(x, x) + shift * np.eye(len(x)))
+    return centring(plain) if centred else plain
+
+
+def centring(plain):
+    """The smoother that takes the labels' mean off, and adds it back."""
+    n = plain.shape[1]
+    return plain @ (np.eye(n) - 1 / n) + 1 / n
 
 
 def mse(predictions, truth):
     return ((predictions - truth) ** 2).sum() / len(truth)
 
 
-def leave_one_out(k, x, y, shift):
-    """By n refits."""
-    gram, errors = k(x, x), []
-    for i in range(len(x)):
-        keep = np.arange(len(x)) != i
-        inverse = pinv(gram[keep][:, keep] + shift * np.eye(len(x) - 1))
-        errors.append(((gram[i, keep] @ inverse @ y[keep] - y[i]) ** 2).sum())
-    return np.mean(errors)
+def leave_one_out(k, x, y, shift, centred=False, groups=None):
+    """By a refit without each row, or each group."""
+    groups = np.arange(len(x)) if groups is None else groups
+    if len(set(groups)) == 1 and (centred or len(x) > 1):
+        return np.nan
+    gram, total = k(x, x), 0
+    for out in groups == np.unique(groups)[:, None]:
+        mean = y[~out].mean(0) if centred else 0
+        inverse = pinv(gram[~out][:, ~out] + shift * np.eye((~out).sum()))
+        total += ((gram[out][:, ~out] @ inverse @ (y[~out] - mean) + mean - y[out]) ** 2).sum()
+    return total / len(x)
 
 
-def scores(k, x, y, x_test, y_test, shift):
-    test, train = smoother(k, x, x_test, shift), smoother(k, x, x, shift)
+def scores(k, x, y, x_test, y_test, shift, centred=False):
+    test, train = (smoother(k, x, rows, shift, centred) for rows in (x_test, x))
     return {
         "test_mse": mse(test @ y, y_test),
         "train_mse": mse(train @ y, y),

@@ -53,7 +53,8 @@ class Spectra(Extra):
         kernel, n, x = context.kernel, self.spectrum, context.inputs(self.spectrum)
         exact = fill(x.new_empty(n, n), kernel, x, x)
         tables = [_described("K", exact).assign(spectral_distance=0.0, frobenius_distance=0.0)]
-        target = kernel.source.train(context.seed, context.trial, n).f
+        target = context.source.train(context.seed, context.trial, n).f
+        target = target - target.mean(0) if context.source.centred else target
         columns = _exponents(tables[0].iloc[0], exact, target)
         for name, matrix in _stand_ins(kernel, self.estimator._system_at(context, n), x):
             table = _described(name, matrix)

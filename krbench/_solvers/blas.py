@@ -12,6 +12,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+import scipy
 import torch
 from scipy.linalg import cython_blas, lapack
 from threadpoolctl import ThreadpoolController
@@ -110,8 +112,14 @@ class OpenBlas(Torch):
 
 @cache
 def _scipys() -> ThreadpoolController:
-    """The OpenBLAS that SciPy's wheels bring, which is never torch's own."""
-    return ThreadpoolController().select(prefix="libscipy_openblas")
+    """The OpenBLAS that SciPy's and NumPy's wheels bring, which is never torch's own.
+
+    Its name depends on the version, so it is known by its folder, such as scipy.libs.
+    """
+    loaded = ThreadpoolController().select(internal_api="openblas")
+    homes = tuple(str(Path(package.__path__[0]).resolve()) for package in (scipy, np))
+    paths = [each["filepath"] for each in loaded.info()]
+    return loaded.select(filepath=[path for path in paths if path.startswith(homes)])
 
 
 @cache

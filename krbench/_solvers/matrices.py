@@ -103,7 +103,8 @@ class Matrices:
 
 def padded_targets(problem: Problem, sizes: list[int]) -> tuple[Tensor, Tensor]:
     """A row for each size and output, with zeros past that size; and a mask of the rest."""
-    targets = problem.targets[: max(sizes)].T
-    heights = torch.tensor(sizes, device=targets.device).repeat_interleave(len(targets))
-    inside = torch.arange(targets.shape[1], device=targets.device) < heights[:, None]
-    return targets.repeat(len(sizes), 1).mul_(inside), inside
+    targets = problem.targets.new_zeros(len(sizes), problem.shape.columns, max(sizes))
+    for own, n in zip(targets, sizes, strict=True):
+        own[:, :n] = problem.labels.at(n).T
+    heights = torch.tensor(sizes, device=targets.device).repeat_interleave(targets.shape[1])
+    return targets.flatten(0, 1), torch.arange(max(sizes), device=targets.device) < heights[:, None]

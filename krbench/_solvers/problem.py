@@ -15,6 +15,7 @@ from torch import Tensor
 
 from krbench._base.notes import Note
 from krbench._solvers.filters import Filter
+from krbench._solvers.labels import CentredLabels, Labels
 
 KernelFunction = Callable[[Tensor, Tensor], Tensor]
 
@@ -120,9 +121,16 @@ class Problem:
         group = 1 if self.groups is None else int(self.groups.unique(return_counts=True)[1].max())
         return Shape(*sizes, self.wants, self.solver, self.x.device, group)
 
+    @cached_property
+    def labels(self) -> Labels:
+        """The targets as a linear smoother solves for them."""
+        if not self.centred:
+            return Labels(self.targets)
+        return CentredLabels(self.targets, self.groups, self.shape.gain or self.shape.leverage)
+
     def total(self, by_column: Tensor | NDArray[np.float64]) -> float:
         """Squared errors, summed over the outputs."""
-        return float(by_column[: self.outputs].sum())
+        return float(by_column[: self.outputs or self.targets.shape[1]].sum())
 
 
 @dataclass(frozen=True)

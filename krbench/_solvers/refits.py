@@ -32,11 +32,12 @@ def batch_rows(columns: int) -> int:
 class _Groups(NamedTuple):
     """Some groups, split into their parts inside and outside the span of U's kept columns."""
 
+    first: Tensor  # (groups, 1): a row of each
     basis: Tensor  # (groups, rows, r): their rows of U
     squares: Tensor  # the same, squared
     outer_mass: Tensor  # (groups, rows, rows): their blocks of I − UUᵀ
     outer_targets: Tensor  # (groups, rows, columns): their rows of (I − UUᵀ)y
-    untouched: Tensor  # (columns,): squared residuals along directions that no fit reaches
+    untouched: Tensor  # the same, along directions that no fit reaches
 
 
 def refit_mse(spectrum: Spectrum, fits: list[Filtered], problem: Problem) -> Tensor:
@@ -49,10 +50,13 @@ def refit_mse(spectrum: Spectrum, fits: list[Filtered], problem: Problem) -> Ten
             by_span[fit.kept.cpu().numpy().tobytes()].append(index)
         else:
             sums[index] = torch.nan
+    refitted = problem.labels.refits(spectrum.n)
     for indices in by_span.values():
         for part in _Span(spectrum, fits[indices[0]].kept, problem).groups():
+            untouched = refitted(part.untouched, part.first).square().sum((0, 1))
             for index in indices:
-                sums[index] += _residuals(fits[index], part).square().sum((0, 1)) + part.untouched
+                residuals = refitted(_residuals(fits[index], part), part.first)
+                sums[index] += residuals.square().sum((0, 1)) + untouched
     return sums / spectrum.n
 
 
@@ -62,6 +66,7 @@ class _Span:
     def __init__(self, spectrum: Spectrum, kept: Tensor, problem: Problem) -> None:
         self.n, self._spectrum, self._kept, self._problem = spectrum.n, spectrum, kept, problem
         self.coordinates = spectrum.coordinates[kept]
+        self._labels = problem.labels.at(self.n)
 
     def groups(self) -> Iterator[_Groups]:
         n, codes = self.n, self._problem.groups
@@ -76,25 +81,25 @@ class _Span:
         places, inside = rows.clamp(max=self.n - 1), (rows < self.n)[..., None]
         basis = self._spectrum.basis_rows(places.flatten()).unflatten(0, rows.shape)
         basis = (basis if self._kept.all() else basis[..., self._kept]).mul_(inside)
-        return basis, self._problem.targets[places] * inside - basis @ self.coordinates
+        return basis, self._labels[places] * inside - basis @ self.coordinates
 
     def _split(self, rows: Tensor) -> _Groups:
         basis, outer = self._rows(rows)
-        untouched = outer.new_zeros(outer.shape[2])
+        first, untouched = rows[:, :1], torch.zeros_like(outer)
         if len(self.coordinates) == self.n:  # only padding lies outside
             padding = torch.diag_embed(rows >= self.n).to(basis.dtype)
-            return _Groups(basis, basis.square(), padding, torch.zeros_like(outer), untouched)
+            return _Groups(first, basis, basis.square(), padding, untouched, untouched)
         turn = basis.new_ones(len(rows), 1, 1)
         if rows.shape[1] > 1:  # turn each group so that its block of I − UUᵀ is diagonal
             turn = torch.linalg.svd(basis, full_matrices=False, driver=svd_driver(basis)).U
-            untouched = (outer - turn @ (turn.mT @ outer)).square().sum((0, 1))
+            untouched = outer - turn @ (turn.mT @ outer)
             basis, outer = turn.mT @ basis, turn.mT @ outer
         squares = basis.square()
         slack = 1 - squares.sum(2)
         mass, hard = torch.diag_embed(slack), (slack < _LEAST_SLACK).any(1)
         if hard.any():
             mass[hard], outer[hard] = self._leftovers(rows[hard], turn[hard], basis[hard])
-        return _Groups(basis, squares, mass, outer, untouched)
+        return _Groups(first, basis, squares, mass, outer, untouched)
 
     def _leftovers(self, rows: Tensor, turn: Tensor, basis: Tensor) -> tuple[Tensor, Tensor]:
         """The outer parts again, as inner products of columns of I − UUᵀ, which keep their digits.

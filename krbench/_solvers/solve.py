@@ -1,12 +1,16 @@
 """Carry out a plan. What a fast route cannot vouch for is planned again."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+
+from torch import Tensor
 
 from krbench._base.device import free_bytes
 from krbench._base.errors import NoRoom
 from krbench._base.memory import gigabytes
+from krbench._solvers.labels import CentredLabels, Labels
 from krbench._solvers.matrices import Matrices
 from krbench._solvers.plan import Declined, Schedule, schedule, singular_cause
 from krbench._solvers.problem import Cell, Fit, Problem, System
@@ -32,12 +36,36 @@ def solve(system: System, problem: Problem, cells: Collection[Cell]) -> Iterator
         matrices = Matrices(system, problem, planned.largest, planned.keep)
         for step in planned.steps:
             for fit in step.route.fits(step, problem, matrices):
+                fit = with_mean(fit, problem.labels)
                 for cell in pending.pop(fit.cell):
                     yield replace(fit, cell=cell, columns={"route": step.route.name, **fit.columns})
             if left := {(step.route, cell) for cell in step.cells if cell in pending}:
                 declined |= left
                 break
         del matrices
+
+
+def with_mean(fit: Fit, labels: Labels) -> Fit:
+    """From the fit to centred labels, the fit to the labels as given."""
+    if not isinstance(labels, CentredLabels):
+        return fit
+    n, columns, mean = fit.cell.n, dict(fit.columns), labels.mean(fit.cell.n)
+    if "noise_gain" in columns:  # the smoother is S(I − 11ᵀ/n) + 11ᵀ/n
+        columns["noise_gain"] += (1 - float((fit.predictions[:, -1] ** 2).mean())) / n
+    if n == 1 and "gcv_mse" in columns:  # the mean alone fits one label
+        columns["gcv_mse"] = math.nan
+    predictions = fit.predictions[:, : len(mean)] + mean.cpu().numpy()
+    predictor = fit.predictor and _PlusMean(fit.predictor, mean)
+    return replace(fit, predictions=predictions, columns=columns, predictor=predictor)
+
+
+@dataclass(frozen=True)
+class _PlusMean:
+    centred: Callable[[Tensor], Tensor]
+    mean: Tensor
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self.centred(x)[:, : len(self.mean)] + self.mean
 
 
 def _check_memory(planned: Schedule, memory: float, declined: Declined) -> None:

@@ -83,10 +83,26 @@ class Filtered:
         inside = self.unfitted.square() @ self.spectrum.coordinates.square()
         return (inside + self.spectrum.outside) / self.spectrum.n
 
-    def gcv_mse(self) -> Tensor:
-        n = self.spectrum.n
-        if self.spare or self.rank < n:
-            return self.train_mse() / ((self.unfitted.sum() + self.spare) / n) ** 2
+    def rounding_mse(self) -> Tensor:
+        """What rounding in U may leave of labels that are fitted exactly."""
+        condition = self.largest * max(self.inverse.abs().tolist(), default=0)
+        share = max(rank.EPS, (rank.EPS * condition) ** 2)
+        return share * self.spectrum.coordinates.square().sum(0) / self.spectrum.n
+
+    def dof(self, centred: bool) -> float:
+        """A centred fit's last column is of ones. The mean fits what the filter leaves of them."""
+        mean = self._of_ones(self.unfitted) if centred else 0
+        return float(self.spectrum.values @ self.inverse + mean)
+
+    def gcv_mse(self, centred: bool) -> Tensor:
         # A ridge's shift cancels from the ratio, which then holds at shift 0 too.
-        shares = self.inverse if self.is_ridge else self.unfitted
-        return (shares / shares.mean()).square() @ self.spectrum.coordinates.square() / n
+        whole = not self.spare and self.rank == self.spectrum.n
+        shares = self.inverse if whole and self.is_ridge else self.unfitted
+        left = shares.sum() + self.spare - (self._of_ones(shares) if centred else 0)
+        inside = (shares / left).square() @ self.spectrum.coordinates.square()
+        return self.spectrum.n * (inside if whole else inside + self.spectrum.outside / left**2)
+
+    def _of_ones(self, shares: Tensor) -> Tensor:
+        """1ᵀA1/n, where A has these eigenvalues along U, and 1 outside it."""
+        spectrum = self.spectrum
+        return (shares @ spectrum.coordinates[:, -1].square() + spectrum.outside[-1]) / spectrum.n

@@ -102,12 +102,14 @@ class Linearized(LinearSmoother):
         n = min(asked.n, _CHECK_ROWS)
         cell = Cell(n, asked.shift * n / asked.n)  # the same λ
         y, x_test = problem.targets[:n, : problem.outputs], problem.x_test[:_CHECK_TEST_ROWS]
-        small = Problem(problem.x[:n], y, x_test)
+        small = Problem(problem.x[:n], y, x_test, centred=problem.centred)
         [fit] = solve(self._system_at(context, n), small, [cell])
         scored = replace(small, wants=frozenset({"gcv_mse"}))
         [exact] = solve(exact_system(context.kernel), scored, [cell])
         gaps = fit.predictions - exact.predictions
-        error = exact.columns["gcv_mse"] + EPS * y.square().sum().item()  # which may be rounding
+        error = (
+            exact.columns["gcv_mse"] + EPS * small.labels.at(n).square().sum().item()
+        )  # which may be rounding
         return bool((gaps**2).sum(1).mean() > _WIDE_GAP * error)
 
     def _cost(

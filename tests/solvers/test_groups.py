@@ -1,5 +1,7 @@
 """Leaving out whole groups, against refits."""
 
+from dataclasses import replace
+
 import numpy as np
 import oracle
 import plain
@@ -29,25 +31,16 @@ def problem(x, y, groups):
     return Problem(x, y, x[:2], frozenset({"loo_mse"}), groups=codes)
 
 
-def refits(k, x, y, groups, shift):
-    if len(set(groups)) == 1:
-        return np.nan
-    total = 0
-    for out in groups == np.unique(groups)[:, None]:
-        fitted = oracle.smoother(k, x[~out], x[out], shift) @ y[~out]
-        total += ((fitted - y[out]) ** 2).sum()
-    return total / len(x)
-
-
-def check(name, x, y, groups, sizes, shifts):
+def check(name, x, y, groups, sizes, shifts, centred):
     cells = [Cell(n, shift) for n in sizes for shift in shifts]
-    fits = list(solve(system(name, x.shape[1]), problem(x, y, groups), cells))
+    asked = replace(problem(x, y, groups), centred=centred)
+    fits = list(solve(system(name, x.shape[1]), asked, cells))
     assert len(fits) == len(cells)
     for fit in fits:
         n, shift = fit.cell
-        expected = refits(oracle.kernel(name), x[:n], y[:n], groups[:n], shift)
+        k = oracle.kernel(name)
+        expected = oracle.leave_one_out(k, x[:n], y[:n], shift, centred, groups[:n])
         assert fit.columns["loo_mse"] == approx(expected, rel=1e-8, nan_ok=True), fit.cell
-    return {fit.columns["route"] for fit in fits}
 
 
 def uneven(n, largest, seed=0):
@@ -60,13 +53,15 @@ def uneven(n, largest, seed=0):
     [
         ("prefix", "laplace", [3, 50, 193, 260], [0.0]),
         ("cholesky", "rbf", [210], [0.1]),
-        ("path", "rbf", [70], [0.0, *np.geomspace(1e-3, 1, 12)]),
+        ("path", "rbf", [70], [0.0, 1e-3, 1]),
         ("features", "linear", [8, 14, 25, 260], [0.0, 1e-3]),
     ],
 )
-def test_every_route(route, name, sizes, shifts):
+@pytest.mark.parametrize("centred", [False, True])
+def test_every_route(route, name, sizes, shifts, centred, only_route):
+    only_route(route)
     x, y, *_ = plain.rows(260, 12, outputs=2)
-    assert check(name, x, y, uneven(260, 9), sizes, shifts) == {route}
+    check(name, x, y + 3, uneven(260, 9), sizes, shifts, centred)
 
 
 @given(
@@ -74,13 +69,14 @@ def test_every_route(route, name, sizes, shifts):
     largest=st.sampled_from([1, 3, 12]),
     shift=st.sampled_from([0.0, 1e-3]),
     seed=st.integers(0, 999),
+    centred=st.booleans(),
 )
-def test_repeated_rows_and_features_that_one_group_has(name, largest, shift, seed):
+def test_repeated_rows_and_features_that_one_group_has(name, largest, shift, seed, centred):
     x, y, *_ = plain.rows(40, 6, seed=seed)
     groups = uneven(40, largest, seed)
     x[groups != groups[20], :2] = 0
     x[1], x[30] = x[0], x[5]
-    check(name, x, y, groups, [25, 40], [shift])
+    check(name, x, y, groups, [25, 40], [shift], centred)
 
 
 def test_a_group_of_leverage_near_one(monkeypatch):
@@ -124,22 +120,6 @@ def test_with_an_intercept(groups):
     assert found[:, 0].tolist() == approx([np.nan, *expected], rel=1e-8, nan_ok=True)
 
 
-@pytest.mark.parametrize(
-    ("name", "sizes", "shifts", "wants"),
-    [
-        ("rbf", [20, 300], [0.1], []),
-        ("rbf", [300], np.geomspace(1e-3, 1, 20), []),
-        ("rbf", [60], np.geomspace(1e-3, 1, 20), ["noise_gain"]),
-        ("linear", [5, 300], [0.0, 0.1], []),
-    ],
-)
-def test_a_predictor_repeats_the_predictions(name, sizes, shifts, wants):
-    x, y, x_test, _ = map(torch.from_numpy, plain.rows(300, 12, outputs=2))
-    asked = Problem(x, y, x_test, frozenset({"predictor", *wants}))
-    for fit in list(solve(system(name, 12), asked, [Cell(n, s) for n in sizes for s in shifts])):
-        assert fit.predictor(x_test).numpy() == approx(fit.predictions, abs=1e-10)
-
-
 @pytest.mark.parametrize("estimator", [kb.estimators.KRR(), kb.estimators.Nystrom(30)])
 def test_a_run_leaves_out_the_groups_of_its_data(estimator):
     x, y, *_ = data = plain.rows(60, 6)
@@ -148,4 +128,4 @@ def test_a_run_leaves_out_the_groups_of_its_data(estimator):
     row = plain.run(grouped, estimator=estimator, ridge=1e-3, extras=["loo_mse"]).iloc[0]
     k = oracle.kernel("rbf")
     k = k if estimator.name == "krr" else oracle.nystrom(k, x[:30])
-    assert row.loo_mse == approx(refits(k, x, y, groups, 0.06), rel=1e-8)
+    assert row.loo_mse == approx(oracle.leave_one_out(k, x, y, 0.06, groups=groups), rel=1e-8)

@@ -57,18 +57,21 @@ def check_fits(
         if isinstance(risk, Risk) and math.isfinite(risk.inflation):
             expected[cell] = risk
 
-    rounding = math.sqrt(EPS) * y.square().sum(1).mean().item()
+    centred = spectrum.centred
+    power = (y - centred * y.mean(0)).square().sum(1).mean().item()
+    rounding = math.sqrt(EPS) * power
     measured: dict[Cell, list[float]] = {cell: [] for cell in expected}
     for fold in range(FOLDS):
         inputs, targets = (torch.roll(each, -fold * quarter, 0) for each in (x, y))
-        problem = Problem(inputs[:quarter], targets[:quarter], inputs[quarter:])
+        problem = Problem(inputs[:quarter], targets[:quarter], inputs[quarter:], centred=centred)
         for fit in solve(system, problem, expected):
             errors = fit.predictions - targets[quarter:].cpu().numpy()
             measured[fit.cell].append(np.square(errors).sum(1).mean() + rounding)
 
     warnings = {}
     for cell, risk in expected.items():
-        mse, spare = risk.inflation * (risk.residual + noise), cell.n / risk.inflation
+        mse = risk.inflation * (risk.residual + noise + risk.of_mean(cell.n, power))
+        spare = cell.n / risk.inflation
         if min(measured[cell]) > _MOST_RATIO * (mse + rounding):
             warnings[cell] = _missed("low")
         elif _MOST_RATIO * max(measured[cell]) < mse and spare >= _LEAST_SPARE:

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
+from krbench._extras.errors import mean_square
 from krbench._extras.forecast.check import check_fits, check_repeats
 from krbench._extras.forecast.interval import factors
 from krbench._extras.forecast.modes import known_spectrum
@@ -92,7 +93,7 @@ class _Reading:
     """What the theory says of one system's cells."""
 
     outcomes: list[Outcome]
-    power: float = 0.0  # the target's mean square
+    power: float = 0.0  # the target's mean square, once it is centred
     supported: float = math.inf  # the largest n that needs no extrapolation
     pilot: int | None = None  # the rows that the spectrum was estimated from
     columns: Mapping[str, Any] = field(default_factory=dict)  # the same in every cell
@@ -170,8 +171,8 @@ def _on_sphere(system: System, context: Context, cells: list[Cell]) -> _Reading 
 def _from_pilot(
     system: System, context: PilotContext, cells: list[Cell], curves: Curves, noise: float
 ) -> _Reading:
-    rows = context.pilot
-    power = float(np.vdot(rows.f, rows.f)) / len(rows.f)
+    rows, centred = context.pilot, context.source.centred
+    power = mean_square(rows.f - rows.f.mean(0) if centred else rows.f)
     if not math.isfinite(power):
         raise KrbenchError("The squared targets overflow. Rescale them.")
     x, y, f = (context.kernel.tensor(each) for each in (rows.x, rows.y, rows.f))
@@ -184,7 +185,7 @@ def _from_pilot(
     x, y, f = x[taken:], y[taken:], f[taken:]
 
     known = known_spectrum(system, context.kernel, x, f)
-    spectrum = known or PilotSpectrum(system, x, f)
+    spectrum = known or PilotSpectrum(system, x, f, centred)
     outcomes, notes = _outcomes(spectrum, cells, system.implicit_ridge, size), []
     if taken:
         notes.append(_FIXED_CENTRES)
@@ -220,13 +221,18 @@ def _columns(
         # Even at the peak, a fit recovers a noiseless target that lies in the kernel's span.
         return 0.0 if factor == math.inf and error <= rounding else factor * error
 
-    floor = residual + noise
+    # A centred fit's mean is off by the n labels' own f, and by their noise.
+    floor, by_f, by_noise = residual + noise, risk.of_mean(n, reading.power), risk.of_mean(n, noise)
     bias, variance = {
-        "noise": (times(inflation, residual), times(inflation - 1, noise)),
-        "resample": (floor, times(inflation - 1, floor)),
+        "noise": (
+            times(inflation, residual + by_f),
+            times(inflation - 1, noise) + times(inflation, by_noise),
+        ),
+        "resample": (floor, times(inflation - 1, floor) + times(inflation, by_f + by_noise)),
         "none": (math.nan, math.nan),
     }[decomposition]
-    mse, (low, high) = times(inflation, floor), factors(risk, noise, n, reading.pilot)
+    mse = times(inflation, floor + by_f + by_noise)
+    low, high = factors(risk, noise, n, reading.pilot)
     return {
         "forecast_mse": mse,
         "forecast_low": low * mse,

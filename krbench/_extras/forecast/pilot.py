@@ -6,12 +6,14 @@ at which the pilot has the same κ, and both are read off the pilot's leave-one-
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from krbench._extras.forecast.modes import pilot_modes
 from krbench._extras.forecast.tail import Tail, fit_tail, window
@@ -48,18 +50,21 @@ class _Reading(NamedTuple):
     error: float  # its standard error, as a share of it
     spare_by_row: float  # Σ G_ii²/(G²)_ii
     spare_by_trace: float  # (tr G)²/tr G²
+    constant: float  # the leave-one-out MSE for the target 1
 
 
 class PilotSpectrum:
-    def __init__(self, system: System, x: Tensor, f: Tensor) -> None:
+    def __init__(self, system: System, x: Tensor, f: Tensor, centred: bool) -> None:
+        self.centred = centred
         values, self._basis = pilot_modes(system, x)
         self.rows = rows = len(x)
         # In units of the largest eigenvalue, so that no scale of the kernel underflows.
         self._unit = values.abs().max().item() or 1.0
         null = values.abs() <= cutoff(rows, self._unit)
         values = torch.where(null, 0, values / self._unit)
-        self._coordinates = self._basis.T @ f
-        self._energies = self._coordinates.square().sum(1).cpu().numpy()
+        # The last column is the constant that a centred fit takes off its labels.
+        self._coordinates = self._basis.T @ pad(f - centred * f.mean(0), (0, 1), value=centred)
+        self._energies = self._coordinates[:, :-1].square().sum(1).cpu().numpy()
         self._values = values.cpu().numpy()
         self._sizes = np.abs(self._values[self._values != 0])
         self._nullity = rows - len(self._sizes)
@@ -102,12 +107,13 @@ class PilotSpectrum:
             diagonal, squared_diagonal = self._squares @ inverse, self._squares @ inverse.square()
             weighted = (inverse[:, :, None] * self._coordinates[:, None]).flatten(1)
             residuals = (self._basis @ weighted).view(self.rows, -1, outputs) / diagonal[:, :, None]
-            errors = residuals.square().sum(2)
+            errors = residuals[:, :, :-1].square().sum(2)
             columns = [
                 errors.mean(0),
                 (errors / errors.mean(0)).nan_to_num().std(0) / math.sqrt(self.rows),
                 (diagonal.square() / squared_diagonal).sum(0),
                 inverse.sum(0).square() / inverse.square().sum(0),
+                residuals[:, :, -1].square().mean(0),
             ]
             for s, reading in zip(distinct[block], torch.stack(columns, 1).tolist(), strict=True):
                 found[s] = _Reading(*reading)
@@ -120,7 +126,7 @@ class PilotSpectrum:
         if self._signs_matter(s, cell.n / risk.inflation):
             return INDEFINITE
         if cell.n > self.rows and s == self._vanishing and not self._whole:
-            return self._tail.risk(*cell)
+            return replace(self._tail.risk(*cell), constant=risk.constant)
         return risk
 
     def _rescaled(self, n: int, reading: _Reading) -> Risk:
@@ -133,7 +139,8 @@ class PilotSpectrum:
         own_spare = n - self.rows + spare
         at_peak = own_spare <= cutoff(self.rows, self.rows)
         inflation = math.inf if at_peak else spare / by_row * n / own_spare
-        return Risk(reading.loo_mse * by_row / self.rows, inflation, reading.error)
+        share = by_row / self.rows
+        return Risk(reading.loo_mse * share, inflation, reading.error, 0, reading.constant * share)
 
     def _signs_matter(self, s: float, spare: float) -> bool:
         # Many negative eigenvalues in sight mean more below them, where the shift is.

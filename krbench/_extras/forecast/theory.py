@@ -25,6 +25,11 @@ class Risk:
     inflation: float  # E; infinite at the interpolation peak
     error: float = 0.0  # a pilot's standard error of R, as a share of it
     fall: float = 0.0  # how far log R was continued below the pilot's last value
+    constant: float = 0.0  # R for the target 1, which carries the error of a centred fit's mean
+
+    def of_mean(self, n: int, variance: float) -> float:
+        """What centring on n labels with this variance adds to the test MSE, over E."""
+        return self.constant * variance / n
 
 
 @dataclass(frozen=True)

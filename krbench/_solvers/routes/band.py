@@ -24,7 +24,7 @@ Reflector = tuple[Tensor, Tensor]  # (U, V), for I − UVᵀ on the last len(V) 
 
 
 class Band(Route):
-    name = "path"
+    name = "band"
     one_size = True
 
     def offers(self, system: System, cells: Cells, shape: Shape) -> list[list[Step]]:
@@ -47,7 +47,7 @@ class Band(Route):
         if not shifts:
             return
         reflectors, couplings = _reduce(gram)
-        rotated = problem.targets[:n].clone()
+        rotated = problem.labels.at(n).clone()
         for u, v in reflectors:
             rotated[-len(v) :] -= v @ (u.T @ rotated[-len(v) :])
         solutions = [

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
+from torch.linalg import solve_triangular
 
 from krbench._solvers.eigh import MOST_SVD_ROWS, svd_driver
 from krbench._solvers.matrices import Matrices, blocks, stream_rows
@@ -52,11 +53,11 @@ class FeatureSpace(Route):
     def fits(self, step: Step, problem: Problem, matrices: Matrices) -> Iterator[Fit]:
         features = matrices.system.features
         assert features is not None
-        columns = features.count + problem.targets.shape[1]
+        columns = features.count + problem.labels.columns.shape[1]
         factor, done = problem.x.new_empty(0, columns), 0  # R in [Φ, y] = QR
         for group in grouped(step.cells, "n"):
             n = group[0].n
-            x, targets = problem.x[done:n], problem.targets[done:n]
+            x, targets = problem.x[done:n], problem.labels.columns[done:n]
             for rows in blocks(n - done, qr_rows(columns)):
                 factor = _absorb(factor, features, x[rows], targets[rows])
             done = n
@@ -75,8 +76,8 @@ def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> T
     fresh[:, features.count :] = targets
     if len(stack) <= features.count:
         return stack  # Q = I serves while there are no more rows than features
-    if len(x) > 4 * columns and _looks_independent(factor):
-        from_sums = _factor_from_sums(stack)
+    if len(x) > 4 * columns and _looks_independent(factor[:, : features.count]):
+        from_sums = _factor_from_sums(stack, features.count)
         if from_sums is not None:
             return from_sums
     return torch.geqrf(stack)[0][:columns].triu()
@@ -89,8 +90,8 @@ def _looks_independent(factor: Tensor) -> bool:
     return bool((factor.diagonal().square() > 4 * _INDEPENDENT * factor.square().sum(0)).all())
 
 
-def _factor_from_sums(stack: Tensor) -> Tensor | None:
-    """R by a Cholesky factor of stackᵀstack, if its columns are far from dependent.
+def _factor_from_sums(stack: Tensor, count: int) -> Tensor | None:
+    """R by a Cholesky factor of stackᵀstack, if the `count` features are far from dependent.
 
     That is three times faster than reflections, and then loses at most five digits.
     """
@@ -99,9 +100,16 @@ def _factor_from_sums(stack: Tensor) -> Tensor | None:
     for start, stop, panel in half:
         torch.mm(stack[:, start:].T, stack[:, start:stop], out=panel)
     sums = half.dense()
-    if torch.linalg.cholesky_ex(sums - torch.diag(_INDEPENDENT * sums.diagonal())).info:
+    own = sums[:count, :count]
+    if torch.linalg.cholesky_ex(own - torch.diag(_INDEPENDENT * own.diagonal())).info:
         return None
-    return torch.linalg.cholesky(sums).T
+    root, factor = torch.linalg.cholesky(own), torch.zeros_like(sums)
+    projected = solve_triangular(root, sums[count:, :count].T, upper=False)
+    factor[:count] = torch.cat([root.T, projected], 1)
+    # The labels may lie in the features' span, where sums would lose what is left of them.
+    left = stack[:, count:] - stack[:, :count] @ solve_triangular(root.T, projected, upper=True)
+    factor[count:, count:] = torch.linalg.qr(left, mode="r").R
+    return factor
 
 
 def _spectrum(
@@ -112,9 +120,10 @@ def _spectrum(
     # A large shift hides what squaring loses, except from leave-one-out, which needs U itself.
     may_square = least_shift > WELL_CONDITIONED * core.square().sum() and not problem.shape.leverage
     values, vectors, rotated = _decompose(features, core, bool(may_square))
-    projected = factor[:count, count:]
+    labels = problem.labels.centre(factor[:, count:], n)
+    projected = labels[:count]
     coordinates = vectors.T @ projected
-    outside = factor[count:, count:].square().sum(0)
+    outside = labels[count:].square().sum(0)
     if len(values) < len(core):
         outside += (projected - vectors @ coordinates).square().sum(0)
     to_basis = features.signed(rotated).T

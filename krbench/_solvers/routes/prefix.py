@@ -109,13 +109,14 @@ def _fits(
     matrices: Matrices,
 ) -> Iterator[Fit]:
     """`diagonal` is K's, and the first `precise` sizes keep four digits."""
-    n_test, columns = len(problem.x_test), problem.targets.shape[1]
+    n_test, labels = len(problem.x_test), problem.labels
     counts = torch.tensor(sizes, device=problem.x.device)
     inside = torch.arange(factor.n, device=counts.device)[:, None] < counts
     # Zeroing L⁻¹y below each n lets one back-substitution give every size's weights.
-    whitened = factor.forward_(problem.targets[: factor.n].clone())
-    masked = (whitened[:, None, :] * inside[:, :, None]).flatten(1)
-    weights = factor.backward_(masked, [n for n in sizes for _ in range(columns)])
+    whitened = factor.forward_(labels.columns[: factor.n].clone())
+    masked = torch.stack([labels.centre(whitened, n) for n in sizes], 1).mul_(inside[:, :, None])
+    columns = masked.shape[2]
+    weights = factor.backward_(masked.flatten(1), [n for n in sizes for _ in range(columns)])
 
     inverted = _inverts(sizes, problem.shape)
     # L_ii² − shift, without the cancellation.
@@ -159,14 +160,20 @@ def _from_inverse(
     """The extras that need L⁻¹. Its rows' sums of squares add up to tr G at each size."""
     counts = torch.tensor(sizes, device=weights.device)
     own, below = inverse.diagonal().square(), _row_squares(inverse)
-    mean_diagonals = (own + below).cumsum(0)[counts - 1] / counts
-    gcv_mse = (weights / mean_diagonals[:, None]).square_().sum(0) / counts[:, None]
+    traces = (own + below).cumsum(0)[counts - 1]
     # dof = n − shift·tr G, which would cancel under a large shift.
     leverages = torch.where(pivots < shift, pivots * own, 1 - shift * own) - shift * below
-    found = {"dof": leverages.cumsum(0)[counts - 1].tolist()}
-    found["gcv_mse"] = [problem.total(each) for each in gcv_mse]
+    dof = leverages.cumsum(0)[counts - 1]
+    if problem.labels.ones:  # the mean takes 1ᵀG1/n from the trace
+        taken = weights[:, :, -1].sum(0) / counts
+        traces, dof = traces - taken, dof + shift * taken
+    gcv_mse = (weights / traces[:, None]).square_().sum(0) * counts[:, None]
+    found = {"dof": dof.tolist(), "gcv_mse": [problem.total(each) for each in gcv_mse]}
     if problem.shape.loo:
-        loo_mse = left_out_mse(inverse, sizes, weights, problem.groups)
+        refitted = weights.new_zeros(*weights.shape[:2], problem.shape.columns)
+        for index, n in enumerate(sizes):
+            refitted[:n, index] = problem.labels.refits(n)(weights[:n, index], slice(None))
+        loo_mse = left_out_mse(inverse, sizes, refitted, problem.groups)
         found["loo_mse"] = [problem.total(each) for each in loo_mse]
     return found
 

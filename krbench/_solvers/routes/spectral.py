@@ -52,11 +52,12 @@ class Eigen(Route):
         typical_entry = gram.diagonal().abs().median().item()
         values, basis = torch.linalg.eigh(gram)
         del gram
+        labels = problem.labels.at(n)
         spectrum = Spectrum(
             n,
             values,
-            coordinates=basis.T @ problem.targets[:n],
-            outside=basis.new_zeros(problem.targets.shape[1]),
+            coordinates=basis.T @ labels,
+            outside=basis.new_zeros(labels.shape[1]),
             evaluate=against(matrices.system, problem.x[:n]),
             to_basis=basis,
             test_blocks=lambda: ((rows, cross.T) for rows, cross in matrices.cross(n)),
@@ -99,10 +100,20 @@ def spectral_fits(
         if shape.gain:
             known["noise_gain"] = gains[index]
         if shape.leverage:
-            known["gcv_mse"] = problem.total(each.gcv_mse())
-            known["dof"] = (spectrum.values @ each.inverse).item()
+            known["dof"] = each.dof(problem.labels.ones)
+            known["gcv_mse"] = _gcv_mse(each, known["dof"], problem)
         if left_out is not None:
             known["loo_mse"] = problem.total(left_out[index])
         predict = predictor(spectrum.evaluate, weights[:, index], problem)
         notes = (_DIVERGED,) if each.status == "failed" else ()
         yield Fit(cell, by_shift[:, index], known, each.status, predict, notes)
+
+
+def _gcv_mse(fit: Filtered, dof: float, problem: Problem) -> float:
+    """Empty if the fit passes through every row, and only copies are left to judge it by."""
+    n = fit.spectrum.n
+    drops = fit.rank < n or (not fit.is_ridge and (fit.spare or fit.unfitted.max() > 0.5))
+    exact = drops and problem.total(fit.train_mse()) <= problem.total(fit.rounding_mse())
+    if exact and dof > len(problem.x[:n].unique(dim=0)) - 0.5:
+        return torch.nan
+    return problem.total(fit.gcv_mse(problem.labels.ones))
