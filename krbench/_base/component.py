@@ -6,10 +6,6 @@ from typing import Any, ClassVar, Self
 from krbench._base.errors import bad_value, suggest
 
 
-def added(default: None) -> None:
-    return default
-
-
 @dataclass(frozen=True, eq=False)
 class Settings:
     """A frozen dataclass that refuses a misspelt field by its command-line key."""

@@ -22,7 +22,7 @@ def _facts(record: Record) -> dict[str, str]:
     if record.about:
         return dict(record.about)
     facts = {"source": record.settings["data"], "rows": record.data_rows}  # in every header
-    facts |= {"features": record.rows["d"].iloc[0], "target": record.settings.get("data.target")}
+    facts |= {"features": record.rows["d"][0], "target": record.settings.get("data.target")}
     facts["scaling"] = record.settings.get("data.scale")
     return {name: str(value) for name, value in facts.items() if value is not None}
 

@@ -14,5 +14,6 @@ def command(record: Record, trials: int) -> str | None:
     settings = record.settings | {"trials": trials}
     if settings["kernel"] in ("none", "precomputed"):  # set by the estimator or the data
         del settings["kernel"]
+    settings.pop("estimator.fingerprint", None)  # of the library's version
     overrides = [typed(key, value) for key, value in settings.items() if value is not None]
     return " ".join(["python -m krbench", *record.verb.split(), *overrides])

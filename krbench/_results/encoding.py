@@ -6,13 +6,12 @@ import re
 from dataclasses import asdict, fields
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
 from krbench._base.notes import Note
-from krbench._results.frames import to_arrow, to_pandas
+from krbench._results.frames import to_arrow
 from krbench._results.record import Header, Record
 
 FORMAT = 1
@@ -38,8 +37,8 @@ def _stamp(checksum: str) -> bytes:
     return json.dumps({"format": FORMAT, "checksum": checksum}).removesuffix("}").encode()
 
 
-def _parquet(frame: pd.DataFrame, metadata: dict[bytes, bytes]) -> bytes:
-    table, sink = to_arrow(frame), pa.BufferOutputStream()
+def _parquet(rows: pa.Table, metadata: dict[bytes, bytes]) -> bytes:
+    table, sink = to_arrow(rows), pa.BufferOutputStream()
     with pq.ParquetWriter(sink, table.schema, store_schema=False, write_statistics=False) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata(metadata)
@@ -47,11 +46,7 @@ def _parquet(frame: pd.DataFrame, metadata: dict[bytes, bytes]) -> bytes:
 
 
 def _open(content: bytes) -> pq.ParquetFile:
-    return pq.ParquetFile(pa.BufferReader(content))
-
-
-def _frame(file: pq.ParquetFile) -> pd.DataFrame:
-    return to_pandas(file.read(use_threads=False))
+    return pq.ParquetFile(pa.BufferReader(content), pre_buffer=False)
 
 
 def encode(record: Record) -> bytes:
@@ -103,7 +98,7 @@ def decode(content: bytes) -> Record:
     file = _open(content)
     spectra = file.metadata.metadata.get(_SPECTRA_KEY)
     return Record(
-        rows=_frame(file),
-        spectra=None if spectra is None else _frame(_open(base64.b64decode(spectra))),
+        rows=file.read(use_threads=False),
+        spectra=None if spectra is None else _open(base64.b64decode(spectra)).read(),
         **_header_fields(file),
     )

@@ -1,6 +1,7 @@
 """Frames as they are stored and stacked: plain types, in one order."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 
 import pandas as pd
@@ -38,7 +39,9 @@ def _plain_array(column: pd.Series) -> pa.Array:
         return pa.array([None if empty else _text(cell) for cell, empty in cells], pa.string())
 
 
-def to_arrow(frame: pd.DataFrame) -> pa.Table:
+def to_arrow(frame: pd.DataFrame | pa.Table) -> pa.Table:
+    if isinstance(frame, pa.Table):
+        return frame
     return pa.table({name: _plain_array(column) for name, column in frame.items()})
 
 
@@ -61,7 +64,7 @@ def _with_text(table: pa.Table, names: set[str]) -> pa.Table:
     return table
 
 
-def combine(frames: Iterable[pd.DataFrame], table: str) -> pd.DataFrame:
+def combine(frames: Iterable[pa.Table], table: str) -> pd.DataFrame:
     """Stack trials into a frame that depends on their values alone, not on their order or dtypes.
 
     A column that holds integers and floats is float. Any other mixture is text.
@@ -69,6 +72,10 @@ def combine(frames: Iterable[pd.DataFrame], table: str) -> pd.DataFrame:
     parts = [to_arrow(frame) for frame in frames]
     if not parts:
         return pd.DataFrame(columns=list(LEADING[table]))
+    alike = defaultdict(list)  # thousands of trials have a few schemas between them
+    for part in parts:
+        alike[part.schema.serialize().to_pybytes()].append(part)
+    parts = [pa.concat_tables(same) for same in alike.values()]
     kinds: dict[str, set[pa.DataType]] = {}
     for part in parts:
         for field in part.schema:

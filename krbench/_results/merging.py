@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 
-from krbench._results.record import Header, Record
-
-Trial = TypeVar("Trial", bound=Header)
+from krbench._results.frames import to_arrow, to_pandas
+from krbench._results.record import Record
+from krbench._results.replacing import Trial, without_recomputed
 
 
 def as_cell(value: object) -> Any:
@@ -35,8 +35,12 @@ def renamed(trial: Trial, settings: dict[str, Any]) -> Trial:
     return replace(trial, **fields)
 
 
-def _with(table: pd.DataFrame | None, dropped: list[str], cells: Mapping) -> pd.DataFrame | None:
-    return None if table is None else table.drop(columns=dropped, errors="ignore").assign(**cells)
+def _with(table: pa.Table | None, dropped: list[str], cells: Mapping) -> pa.Table | None:
+    if table is None:
+        return None
+    return to_arrow(
+        to_pandas(to_arrow(table)).drop(columns=dropped, errors="ignore").assign(**cells)
+    )
 
 
 def distinct(trials: Iterable[Trial]) -> list[Trial]:
@@ -47,5 +51,5 @@ def distinct(trials: Iterable[Trial]) -> list[Trial]:
     ordered = sorted(trials, key=lambda each: (each.revision, each.finished, each.experiment))
     last = {each.identity: each.settings for each in ordered}
     kept = {(each.identity, each.trial): each for each in ordered}
-    named = [renamed(each, last[each.identity]) for each in kept.values()]
+    named = [renamed(each, last[each.identity]) for each in without_recomputed([*kept.values()])]
     return sorted(named, key=lambda each: (each.experiment, each.trial))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 
 from krbench._base.notes import Note
 from krbench._results.identity import identity
@@ -32,6 +32,7 @@ class Header:
     # For the text of each note that a fit gave, the n and shift of the cells that it is about.
     noted_cells: dict[str, list[list[float]]] = field(default_factory=dict)
     about: dict[str, str] = field(default_factory=dict)  # the data, in words
+    worked_out: dict[str, Any] = field(default_factory=dict)  # the value of each `auto` setting
     revision: int = 1  # of the numerics
     finished: float = 0.0  # in seconds since 1970
     trials: int = 0  # how many its command asked for
@@ -44,7 +45,9 @@ class Header:
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Header):
+    """The tables are Arrow's, since making a frame of each trial takes ten times its reading."""
+
     # One row for each (n, ridge, ridge_decay), with every column, the settings' included.
-    rows: pd.DataFrame
+    rows: pa.Table
     # One row for each (matrix, index), where `spectrum` is set.
-    spectra: pd.DataFrame | None = None
+    spectra: pa.Table | None = None

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import filter as matching
@@ -18,8 +19,9 @@ from krbench._results import encoding
 from krbench._results.columns import GRID, NEVER_NULL
 from krbench._results.frames import combine
 from krbench._results.identity import REVISION, identity
-from krbench._results.merging import Trial, distinct
+from krbench._results.merging import distinct
 from krbench._results.record import Header, Record
+from krbench._results.replacing import Trial, file_of, replaced_by
 
 _FILES = "trial-*.parquet"
 Decode = Callable[[bytes], Trial]
@@ -100,6 +102,30 @@ def on_other_grids(out: Path, experiment: str, settings: dict, digest: str) -> I
                 yield from (each for each in _trials_in(folder) if each.revision == REVISION)
 
 
+def on_other_versions(out: Path, own: Header) -> Iterator[Header]:
+    """The trials that read the same file as `own` did, when it had other content."""
+    for folder in out.glob(own.experiment.partition("-")[0] + "-*"):
+        with suppress(KrbenchError):
+            first = _first_header(folder) or own
+            if first.data_digest != own.data_digest and file_of(first.settings) == file_of(
+                own.settings
+            ):
+                yield from filter(None, map(_header, _files_in(folder)))
+
+
+def set_aside(out: Path, experiment: str) -> None:
+    """Keep an experiment's files under names that nothing reads."""
+    stamp = time.time_ns()
+    for path in _files_in(out / experiment):
+        try:
+            path.rename(path.with_name(f"outdated-{stamp}-{path.name}"))
+        except FileNotFoundError:  # another job was first
+            continue
+        except OSError as error:
+            remedy = f"cannot set aside the outdated {path}: {error.strerror}. Use another folder."
+            raise bad_value("out", out, remedy) from None
+
+
 def _trial_files(folder: Path, warnings: list[Note]) -> Iterator[Path]:
     visited = set()
     for parent, children, names in os.walk(
@@ -153,6 +179,8 @@ def table(records: Iterable[Record], name: str = "risk") -> pd.DataFrame:
         protect_inputs(settings)  # whatever is written from this table must spare its data
     frames = (record.rows if name == "risk" else record.spectra for record in kept)
     result = combine((frame for frame in frames if frame is not None), name)
+    if replaced := replaced_by(kept):
+        result["replaced_by"] = result["experiment"].map(replaced)
     result.attrs["units"] = {each.settings["data"]: each.units for each in kept if each.units}
     return result
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from krbench._base.errors import bad_value
+from krbench._base.fingerprint import fingerprint, outline
 from krbench._run.experiment import Experiment
 from krbench.data._base import Source
 from krbench.kernels import RBF
@@ -30,7 +31,11 @@ class Binding:
         if self.estimator.uses_kernel:
             own = self.estimator._kernel_settings(self.kernel.settings())
             kernel = {"kernel": self.kernel.spec.name, **own}
-        return {**kernel, "estimator": self.estimator.name, **self.estimator._settings()}
+        own = self.estimator._settings()
+        if not self.estimator._typeable:
+            own = {key: outline(value) for key, value in own.items()}
+            own["estimator.fingerprint"] = fingerprint(self.estimator)
+        return {**kernel, "estimator": self.estimator.name, **own}
 
     @cached_property
     def automatic(self) -> dict[str, str]:
@@ -39,6 +44,10 @@ class Binding:
         given = {part._prefix + key: value for part in parts for key, value in vars(part).items()}
         numbers = [key for key, value in self.settings.items() if isinstance(value, float)]
         return {key: given[key] for key in numbers if isinstance(given.get(key), str)}
+
+    @property
+    def worked_out(self) -> dict[str, float]:
+        return {key: self.settings[key] for key in self.automatic}
 
 
 def _kernel(experiment: Experiment, source: Source) -> Kernel:

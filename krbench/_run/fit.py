@@ -18,7 +18,7 @@ from krbench._run.measuring import Measuring
 from krbench._run.runner import Folder, open_jobs
 from krbench.data._base import Array
 from krbench.estimators._base import Fitted
-from krbench.estimators._guarded import predicted, training
+from krbench.estimators._guarded import cause_of, fitted_alone, predicted, training
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +93,11 @@ def fit(
     source, seed = context.source, experiment.seed
     problem = job.problem(trial, 0, cells[0].n)
     try:
-        (fitted,) = job.binding(trial).estimator.curve(training(context, problem), cells)
+        fitted = fitted_alone(job.binding(trial).estimator, training(context, problem), cells[0])
     except KrbenchError:
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
+        cause = cause_of(error)
         raise KrbenchError(f"n={cells[0].n}: the fit's status is failed. {cause}") from error
     say(
         *job.notes,

@@ -85,7 +85,7 @@ def run_records(
     dry_run = checks.flag("dry_run", dry_run)
     folder = None if out is None else as_path("out", out)
     jobs = open_jobs(_KINDS[verb], experiments, data_dir, device, solver)
-    stored = [Stored(job, folder) for job in jobs]
+    stored = [Stored(job, folder, checked=not dry_run) for job in jobs]
     plans = {each: _estimate(each) for each in stored if each.missing or dry_run}
     if plans and folder is not None and not dry_run:
         check_writable(folder)
@@ -101,7 +101,7 @@ def run_records(
         _announce(each, None if dry_run else plans.get(each))
         if not dry_run:
             records += _trials(each)
-    if any(record.rows.get("imprecise", pd.Series()).eq(True).any() for record in records):
+    if any(map(_is_imprecise, records)):
         say(_IMPRECISE)
     return records
 
@@ -132,6 +132,10 @@ def open_jobs(
         if experiment.trials > twin.experiment.trials:
             jobs[job.id] = job
     return list(jobs.values())
+
+
+def _is_imprecise(record: Record) -> bool:
+    return "imprecise" in record.rows.column_names and any(record.rows["imprecise"].to_pylist())
 
 
 def _estimate(stored: Stored) -> Estimate:

@@ -2,25 +2,35 @@
 
 import platform
 import time
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
 
 from krbench import __version__, data
+from krbench._base.notes import Note
 from krbench._results.columns import COMPONENTS, PROTOCOL
-from krbench._results.frames import to_arrow, to_pandas
+from krbench._results.frames import to_arrow
 from krbench._results.identity import REVISION
 from krbench._results.merging import as_cell
 from krbench._results.record import Record
 from krbench._run.job import Job
-from krbench._run.resuming import Reused
+from krbench._solvers.problem import Cell
 
 _PLAIN_SETTINGS = (*COMPONENTS, *PROTOCOL, "seed", "decomposition")
 _LIBRARIES = ("torch", "gpytorch", "numpy", "scipy", "scikit-learn", "pandas")
+
+
+@dataclass
+class Reused:
+    """The cells of one trial that need no fit."""
+
+    cells: dict[Cell, dict[str, Any]] = field(default_factory=dict)
+    notes: dict[Note, list[Cell]] = field(default_factory=lambda: defaultdict(list))
 
 
 def run_trial(job: Job, trial: int, reused: Reused, bar: tqdm) -> Record:
@@ -40,7 +50,7 @@ def run_trial(job: Job, trial: int, reused: Reused, bar: tqdm) -> Record:
     return Record(
         experiment=job.id,
         trial=trial,
-        rows=to_pandas(to_arrow(table)),
+        rows=to_arrow(table),
         settings=job.settings,
         data_digest=source.digest,
         data_rows=None if source.pool is None else source.pool + (source.test_pool or 0),
@@ -51,11 +61,12 @@ def run_trial(job: Job, trial: int, reused: Reused, bar: tqdm) -> Record:
         notes=(*job.notes, *noted, *(note for findings in found for note in findings.notes)),
         noted_cells={note.text: sorted(map(list, set(cells))) for note, cells in noted.items()},
         about=dict(source.about),
+        worked_out=job.binding(trial).worked_out,
         revision=REVISION,
         finished=time.time(),
         trials=job.experiment.trials,
         statuses=dict(Counter(table["status"])),
-        spectra=spectra[0] if spectra else None,
+        spectra=to_arrow(spectra[0]) if spectra else None,
     )
 
 
@@ -65,8 +76,7 @@ def _labelled(table: pd.DataFrame, job: Job, trial: int) -> pd.DataFrame:
     labels["data_digest"] = job.source.digest
     binding = job.binding(trial)
     labels["automatic"] = as_cell(binding.automatic)
-    used = {key: binding.settings[key] for key in binding.automatic}
-    for key, value in (job.settings | used).items():
+    for key, value in (job.settings | binding.worked_out).items():
         if key in _PLAIN_SETTINGS or "." in key:
             labels[key] = as_cell(value)
     table = table.drop(columns=list(labels), errors="ignore")  # a reused row has another run's

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar
 
-from krbench._base.component import Component, added
+from krbench._base.component import Component
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._base.rows import Array, Indices, Moments
@@ -145,7 +145,7 @@ class Data(Component, ABC):
     _prefix: ClassVar[str] = "data."
     _kernel: ClassVar[str | None] = None  # the name of a kernel that replaces the experiment's
 
-    label: str | None = added(None)
+    label: str | None = None
 
     def __post_init__(self) -> None:
         self._check("label", _label)
@@ -153,11 +153,6 @@ class Data(Component, ABC):
     @abstractmethod
     def _open(self, data_dir: Path) -> Source:
         """Read, check, split and scale."""
-
-    def _identity(self) -> dict[str, Any]:
-        """The settings that, with the source's digest, fix every number."""
-        settings = self._settings()
-        return {key: settings[key] for key in settings if not key.endswith(("path", ".label"))}
 
 
 def _label(key: str, value: object) -> str | None:

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import torch
 
+from krbench._base.isolation import interruptible, seeded
 from krbench._base.notes import Note
 from krbench._base.rows import Array
 from krbench._solvers.problem import Cell, Fit, Problem
@@ -25,16 +27,29 @@ def training(context: Context, problem: Problem) -> Training:
 def guarded_fits(
     estimator: "Estimator", context: Context, problem: Problem, cells: Sequence[Cell]
 ) -> Iterator[Fit]:
-    train, waiting = training(context, problem), list(cells)
-    while waiting:
-        try:
-            curve = estimator.curve(train.first(waiting[-1].n), tuple(waiting))
-            for cell, fitted in zip(tuple(waiting), curve, strict=True):
-                yield _tried(estimator, fitted, train, problem, cell)
-                del waiting[0]
-        except Exception as error:
-            cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
-            yield failed(estimator, problem, waiting.pop(0), cause)
+    train, curve = training(context, problem), None
+    for done, cell in enumerate(cells):
+        with interruptible(), seeded(train.seed):
+            try:
+                if curve is None:
+                    curve = iter(estimator.curve(train.first(cells[-1].n), tuple(cells[done:])))
+                fit = _tried(estimator, next(curve), train, problem, cell)
+            except (MemoryError, torch.OutOfMemoryError):
+                raise  # no fault of the model's: a launcher runs the job again alone
+            except Exception as error:
+                fit, curve = failed(estimator, problem, cell, cause_of(error)), None
+        yield fit
+
+
+def fitted_alone(estimator: "Estimator", train: Training, cell: Cell) -> Any:
+    """The model that a run would fit for this cell."""
+    with interruptible(), seeded(train.seed):
+        return next(iter(estimator.curve(train, [cell])))
+
+
+def cause_of(error: Exception) -> str:
+    words = " ".join([str(error), *getattr(error, "__notes__", ())]).split()
+    return f"{type(error).__name__}: {' '.join(words)}"
 
 
 def _tried(

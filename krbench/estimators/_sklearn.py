@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 from krbench._base.errors import bad_value
-from krbench._base.fingerprint import fingerprint
 from krbench._base.notes import Note
 from krbench.estimators._base import Fitted
 from krbench.estimators._baselines import Baseline, Regressors
@@ -63,8 +62,7 @@ class Sklearn(Baseline):
         return replace(self, model=self._copy())
 
     def _settings(self) -> dict[str, Any]:
-        model = self._copy()
-        return {_KEY: _outline(model), "estimator.fingerprint": fingerprint(model)}
+        return {_KEY: _outline(self._copy())}
 
     @property
     def _typeable(self) -> bool:

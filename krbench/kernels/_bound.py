@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from krbench._base.errors import KrbenchError, NoRoom, bad_value
-from krbench._base.fingerprint import fingerprint
+from krbench._base.fingerprint import fingerprint, outline
 from krbench._base.memory import available_bytes, gigabytes
 from krbench._base.notes import Note
 from krbench._base.rows import Inputs
@@ -131,11 +131,9 @@ class BoundKernel:
         settings = self.spec._settings()
         if self.spec._built_in:
             return settings
-        plain = {key: _plain(value) for key, value in settings.items()}
         values = self._evaluate(self._probe, self._probe).cpu().numpy()
-        return plain | {
-            "kernel.fingerprint": fingerprint([type(self.spec), vars(self.spec)], values)
-        }
+        shown = {key: outline(value) for key, value in settings.items()}
+        return shown | {"kernel.fingerprint": fingerprint(self.spec, values)}
 
     @cached_property
     def linearization(self) -> Linearization:
@@ -181,13 +179,3 @@ class BoundKernel:
 
 def _agree(first: Tensor, second: Tensor, size: Tensor | None = None) -> bool:
     return bool((first - second).abs().max() <= 1e-10 * (size or first.abs().max()))
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Tensor | np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if value is None or isinstance(value, int | float | str):
-        return value
-    return getattr(value, "__name__", type(value).__name__)

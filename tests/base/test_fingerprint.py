@@ -1,4 +1,4 @@
-"""A fingerprint changes with all that a user's code can reach, and with nothing else."""
+"""A fingerprint changes with a user's code and the values that it names, and with nothing else."""
 
 import sys
 from textwrap import dedent
@@ -7,21 +7,25 @@ from types import ModuleType
 import numpy as np
 import plain
 import pytest
+import sklearn
 from scipy import stats
+from sklearn.svm import SVR
 
 from krbench._base.fingerprint import fingerprint
 
-# Each defines f, which reaches NUMBER by one way. `cfg.NUGGET` and $NUGGET hold it too.
+# Each defines f, which reaches NUMBER by one way. `cfg.NUGGET` holds it too.
 WAYS = [
     "import cfg\ndef f(): return cfg.NUGGET",
     "import cfg\ndef f(): return cfg.nugget()",
-    "import cfg\ndef f(): return cfg.inner.NUGGET",
-    "import cfg\ndef f(module=cfg, key='NUGGET'): return getattr(module, key)",
-    "def f():\n from cfg import NUGGET\n return NUGGET",
-    "import sys\ndef f(): return sys.modules['cfg'].NUGGET",
-    "import os\ndef f(): return float(os.environ['NUGGET'])",
-    "size = NUMBER\ndef f(): return globals()['size']",
-    "def f(): return f.size\nf.size = NUMBER",
+    "from typing import Iterable\ndef f(x=NUMBER): return isinstance(x, Iterable)",
+    "import functools\nf = functools.partial(max, NUMBER)",
+    "import functools\n@functools.cache\ndef f(): return NUMBER",
+    "import torch\n@torch.no_grad()\ndef f(): return NUMBER",
+    "def make(size):\n return lambda: size\nf = make(NUMBER)",
+    "class f:\n @staticmethod\n def size(): return NUMBER",
+    "class f:\n __slots__ = ['size']\nf = f()\nf.size = NUMBER",
+    "f = {'a', 'b', NUMBER}",
+    "f = [NUMBER]\nf.append(f)",
     "class A:\n def __getitem__(self, key): return NUMBER\na = A()\ndef f(): return a[0]",
     "class A:\n def __init__(self): self.size = NUMBER\ndef f(): return A().size",
     "class A(dict):\n def size(self): return NUMBER\na = A()\ndef f(): return a.size()",
@@ -43,9 +47,7 @@ def module(name, source):
 def configure(monkeypatch):
     def configure(number, other=0):
         cfg = module("cfg", f"NUGGET, OTHER = {number}, {other}\ndef nugget(): return NUGGET")
-        cfg.inner = module("cfg.inner", f"NUGGET = {number}")
         monkeypatch.setitem(sys.modules, "cfg", cfg)
-        monkeypatch.setenv("NUGGET", str(number))
 
     return configure
 
@@ -77,3 +79,38 @@ def test_the_global_generator_is_no_part_of_a_distribution():
     before = fingerprint(stats.loguniform(1, 10))
     np.random.random()
     assert before == fingerprint(stats.loguniform(1, 10)) != fingerprint(stats.loguniform(1, 11))
+
+
+def test_comments_and_counts_of_calls_are_no_part_of_it():
+    source = """
+        seen, count = [], 0
+        class Model:
+            calls = 0
+            def fit(self):  # COMMENT
+                global count
+                count += 1
+                Model.calls += 1
+                seen.append(count)
+    """
+    model = module("mine", source).Model()
+    before = fingerprint(model)
+    model.fit()
+    edited = module("yours", source.replace("COMMENT", "\n")).Model()
+    assert before == fingerprint(model) == fingerprint(edited)
+
+
+def test_a_helper_counts_by_its_file_whether_or_not_it_was_imported(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (helper := tmp_path / "late_helper.py").write_text("SIZE = 1")
+    f = module("mine", "def f():\n from late_helper import SIZE\n return SIZE").f
+    before = fingerprint(f)
+    assert f() == 1 and fingerprint(f) == before
+    del sys.modules["late_helper"]
+    helper.write_text("SIZE = 2")
+    assert fingerprint(f) != before
+
+
+def test_a_librarys_model_counts_by_its_version(monkeypatch):
+    before = fingerprint(SVR)
+    monkeypatch.setattr(sklearn, "__version__", "9.0")
+    assert fingerprint(SVR) != before

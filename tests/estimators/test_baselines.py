@@ -143,7 +143,7 @@ def test_a_bad_model_is_refused(model, message):
 def test_the_same_values_in_another_shape_are_another_model():
     def fingerprint(blocks):
         sums = FunctionTransformer(lambda x: np.column_stack([x[:, b].sum(1) for b in blocks]))
-        model = kb.estimators.Sklearn(make_pipeline(sums, linear_model.Ridge()))
-        return model._settings()["estimator.fingerprint"]
+        model = Sklearn(make_pipeline(sums, linear_model.Ridge()))
+        return plain.run(DATA, estimator=model, n=5).experiment[0]
 
     assert fingerprint([[0], [1, 2]]) == fingerprint([[0], [1, 2]]) != fingerprint([[0, 1], [2]])

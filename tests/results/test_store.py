@@ -70,7 +70,7 @@ def test_every_field_comes_back(tmp_path):
     for field in fields(one):
         if field.name in ("rows", "spectra"):
             assert_frame_equal(
-                getattr(back, field.name), getattr(one, field.name), check_exact=True
+                getattr(back, field.name).to_pandas(), getattr(one, field.name), check_exact=True
             )
         else:
             assert getattr(back, field.name) == getattr(one, field.name)
