@@ -22,6 +22,10 @@ class Labels:
         """What the fit to the first n rows solves for."""
         return self.centre(self.columns[:n], n)
 
+    def mean(self, n: int) -> Tensor | float:
+        """What that took off the labels."""
+        return 0.0
+
     def centre(self, image: Tensor, n: int) -> Tensor:
         """From a linear image of `columns`, the same image of `at(n)`."""
         return image

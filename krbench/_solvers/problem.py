@@ -53,11 +53,15 @@ class Features(ABC):
         """A linear map on the columns. Solvers apply it to a small factor, not to every row."""
         return phi
 
+    def mixed(self, x: Tensor) -> Tensor:
+        """Z for these rows."""
+        return self.mix(self(x))
+
     def signed(self, z: Tensor) -> Tensor:
         return z if self.signs is None else z * self.signs
 
     def kernel(self, x1: Tensor, x2: Tensor) -> Tensor:
-        return self.mix(self(x1)) @ self.signed(self.mix(self(x2))).T
+        return self.mixed(x1) @ self.signed(self.mixed(x2)).T
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from krbench._solvers.matrices import Matrices, fill, stream_rows
 from krbench._solvers.panels import panel_width
-from krbench._solvers.problem import Cell, Cells, Features, Fit, Problem, Shape, System
+from krbench._solvers.problem import (
+    Cell,
+    Cells,
+    Features,
+    Fit,
+    KernelFunction,
+    Problem,
+    Shape,
+    System,
+)
 
 # Prices are in operations at the speed of a matrix product; see `benchmarks/planner.py`.
 CALL = 4e7  # the interpreter's share of any factorisation
@@ -61,17 +71,33 @@ class Route(ABC):
 
 def against(system: System, x: Tensor) -> Callable[[Tensor], Tensor]:
     """k(·, x)."""
-    return lambda new: fill(x.new_empty(len(new), len(x)), system.kernel, new, x)
+    return partial(_cross, system.kernel, x)
+
+
+def _cross(kernel: KernelFunction, x: Tensor, new: Tensor) -> Tensor:
+    return fill(x.new_empty(len(new), len(x)), kernel, new, x)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """evaluate(·) @ weights + mean, in blocks of rows."""
+
+    evaluate: Callable[[Tensor], Tensor]
+    weights: Tensor
+    mean: Tensor | float
+
+    def __call__(self, new: Tensor) -> Tensor:
+        parts = new.split(stream_rows(len(self.weights)))
+        return torch.cat([self.evaluate(part) @ self.weights for part in parts]) + self.mean
 
 
 def predictor(
-    evaluate: Callable[[Tensor], Tensor], weights: Tensor, problem: Problem
-) -> Callable[[Tensor], Tensor] | None:
-    """evaluate(·) @ weights in blocks of rows, if the problem wants a predictor."""
+    evaluate: Callable[[Tensor], Tensor], weights: Tensor, problem: Problem, n: int
+) -> Predictor | None:
+    """Of the fit to n rows, if the problem wants it."""
     if "predictor" not in problem.wants:
         return None
-    own, at_once = weights.clone(), stream_rows(len(weights))
-    return lambda new: torch.cat([evaluate(part) @ own for part in new.split(at_once)])
+    return Predictor(evaluate, weights[:, : problem.shape.columns].clone(), problem.labels.mean(n))
 
 
 def matrix_flops(n: int, shape: Shape, features: Features | None = None) -> float:

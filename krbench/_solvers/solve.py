@@ -2,10 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
-
-from torch import Tensor
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from krbench._base.device import free_bytes
 from krbench._base.errors import NoRoom
@@ -55,17 +53,7 @@ def with_mean(fit: Fit, labels: Labels) -> Fit:
     if n == 1 and "gcv_mse" in columns:  # the mean alone fits one label
         columns["gcv_mse"] = math.nan
     predictions = fit.predictions[:, : len(mean)] + mean.cpu().numpy()
-    predictor = fit.predictor and _PlusMean(fit.predictor, mean)
-    return replace(fit, predictions=predictions, columns=columns, predictor=predictor)
-
-
-@dataclass(frozen=True)
-class _PlusMean:
-    centred: Callable[[Tensor], Tensor]
-    mean: Tensor
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return self.centred(x)[:, : len(self.mean)] + self.mean
+    return replace(fit, predictions=predictions, columns=columns)
 
 
 def _check_memory(planned: Schedule, memory: float, declined: Declined) -> None:

@@ -1,5 +1,7 @@
 """A centred fit reads its own n labels, and no others."""
 
+import pickle
+
 import numpy as np
 import oracle
 import plain
@@ -61,7 +63,17 @@ def test_each_route_and_its_predictor_ignore_later_labels(route, only_route):
         n, shift = fit.cell
         expected = oracle.smoother(oracle.kernel(name), X[:n], X_TEST, shift, True) @ Y[:n]
         assert fit.predictions == approx(expected, rel=1e-8)
-        assert fit.predictor(x_test).numpy() == approx(expected, rel=1e-8)
+        assert pickle.loads(pickle.dumps(fit.predictor))(x_test).numpy() == approx(
+            expected, rel=1e-8
+        )
+
+
+@pytest.mark.parametrize("estimator", LINEAR, ids=lambda each: each.name)
+def test_a_saved_fit_predicts_as_its_row_does(estimator):
+    saved = pickle.dumps(estimator.fit(Training(X, Y, ridge=0.01)))
+    assert b"_OwnInputs" not in saved
+    error = oracle.mse(pickle.loads(saved).predict(X_TEST), Y_TEST)
+    assert error == approx(run(estimator=estimator, ridge=0.01).test_mse[0], rel=1e-8)
 
 
 def test_bias_and_variance_over_the_noise():

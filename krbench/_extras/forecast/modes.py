@@ -18,7 +18,7 @@ def pilot_modes(system: System, x: Tensor) -> tuple[Tensor, Tensor]:
     features, rows = system.features, len(x)
     if features is None or features.count >= rows:
         return torch.linalg.eigh(fill(x.new_empty(rows, rows), system.kernel, x, x))
-    basis, factor = torch.linalg.qr(features.mix(features(x)), mode="complete")
+    basis, factor = torch.linalg.qr(features.mixed(x), mode="complete")
     count = factor.shape[1]
     values, rotation = torch.linalg.eigh(features.signed(factor[:count]) @ factor[:count].T)
     basis[:, :count] = basis[:, :count] @ rotation
@@ -40,7 +40,7 @@ def input_weight(system: System, kernel: BoundKernel) -> float | None:
     if kernel.source.population is None or features is None or not may_be_linear(features, d):
         return None
     probe = kernel.tensor(np.random.default_rng(0).uniform(0.5, 1, (4, d)))
-    z, mirrored = features.mix(features(probe)), features.mix(features(-probe))
+    z, mirrored = features.mixed(probe), features.mixed(-probe)
     if z.shape[1] < d or not torch.equal(z[:, d:], mirrored[:, d:]):
         return None
     weights = (features.signed(z) * z)[:, :d] / probe**2
@@ -70,7 +70,7 @@ def known_spectrum(
 def _even_modes(features: Features, x: Tensor, f: Tensor) -> tuple[np.ndarray, np.ndarray]:
     rows, d = x.shape
     chunks = blocks(rows, stream_rows(features.count))
-    z = torch.cat([features.mix(features(x[chunk]))[:, d:].clone() for chunk in chunks])
+    z = torch.cat([features.mixed(x[chunk])[:, d:].clone() for chunk in chunks])
     basis, factor = torch.linalg.qr(z)
     signs = 1.0 if features.signs is None else features.signs[d:]
     values, rotation = torch.linalg.eigh(factor * signs @ factor.T)

@@ -192,5 +192,5 @@ def _scored(
         train_mse = problem.total((shift * norms[index]) ** 2) / n  # y − Ka = shift·a
         known = {"rank": n, "train_mse": train_mse, "imprecise": False}
         evaluate = route.against(matrices.system, problem.x[:n])
-        predict = route.predictor(evaluate, weights[index, :, :n].T, problem)
+        predict = route.predictor(evaluate, weights[index, :, :n].T, problem, n)
         yield Fit(cells[index], predictions[index], known, predictor=predict)

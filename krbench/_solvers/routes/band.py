@@ -66,7 +66,7 @@ class Band(Route):
         for index, shift in enumerate(shifts):
             train_mse = problem.total(shift**2 * mean_squares[index])
             known = {"rank": n, "train_mse": train_mse, "imprecise": False}
-            predict = route.predictor(evaluate, weights[:, index], problem)
+            predict = route.predictor(evaluate, weights[:, index], problem, n)
             yield Fit(Cell(n, shift), by_shift[:, index], known, predictor=predict)
 
 

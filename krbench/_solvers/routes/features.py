@@ -134,24 +134,21 @@ def _spectrum(
     root = rotated.norm(dim=1)
     scale = root.new_tensor(largest) if may_square or features.whitened else root * core.norm()
 
-    def evaluate(x: Tensor) -> Tensor:
-        return features.mix(features(x))
-
     def test_blocks() -> Iterator[tuple[slice, Tensor]]:
         for rows in blocks(len(problem.x_test), stream_rows(count)):
-            yield rows, evaluate(problem.x_test[rows])
+            yield rows, features.mixed(problem.x_test[rows])
 
     def basis_rows(rows: Tensor) -> Tensor:
         if len(values) == n and n <= count:
             return vectors[rows]
-        return (evaluate(problem.x[rows]) @ to_basis).mul_(to_rows)
+        return (features.mixed(problem.x[rows]) @ to_basis).mul_(to_rows)
 
     return Spectrum(
         n,
         values,
         coordinates,
         outside,
-        evaluate,
+        features.mixed,
         to_basis,
         test_blocks,
         basis_rows,

@@ -160,7 +160,7 @@ def _fits(system: System, low_rank: LowRank, cells: list[Cell], problem: Problem
             "imprecise": cell.shift <= rank.least_margin(rank.EPS * trace),
         }
         predict = route.predictor(
-            route.against(system, x[: cell.n]), weights[own, : cell.n].T, problem
+            route.against(system, x[: cell.n]), weights[own, : cell.n].T, problem, cell.n
         )
         status, notes = ("ok", ()) if residual <= TOLERANCE else ("unconverged", (_GAVE_UP,))
         yield Fit(cell, predictions[own].T, known, status, predict, notes)

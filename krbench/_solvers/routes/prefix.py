@@ -145,7 +145,7 @@ def _fits(
         known |= {name: values[index] for name, values in columns_by_size.items()}
         known["imprecise"] = index >= precise
         evaluate = route.against(matrices.system, problem.x[:n])
-        predict = route.predictor(evaluate, weights[:n, index], problem)
+        predict = route.predictor(evaluate, weights[:n, index], problem, n)
         yield Fit(Cell(n, shift), by_size[:, index], known, predictor=predict)
 
 

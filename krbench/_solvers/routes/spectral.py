@@ -104,7 +104,7 @@ def spectral_fits(
             known["gcv_mse"] = _gcv_mse(each, known["dof"], problem)
         if left_out is not None:
             known["loo_mse"] = problem.total(left_out[index])
-        predict = predictor(spectrum.evaluate, weights[:, index], problem)
+        predict = predictor(spectrum.evaluate, weights[:, index], problem, cell.n)
         notes = (_DIVERGED,) if each.status == "failed" else ()
         yield Fit(cell, by_shift[:, index], known, each.status, predict, notes)
 
