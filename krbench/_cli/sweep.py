@@ -107,7 +107,7 @@ def _out(sweep: Sweep) -> Path:
 
 def _write(records: list[Record], out: Path) -> Iterator[str]:
     """Write each table and its figure, and give a line that names each file."""
-    from krbench._figures.request import tuned
+    from krbench._figures.arguments import tuned
 
     for name, csv in (("risk", out / "results.csv"), ("spectra", out / "spectra.csv")):
         if (rows := table(records, name)).empty:

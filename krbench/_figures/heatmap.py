@@ -9,18 +9,18 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.colors import Colormap, LogNorm, Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from krbench._analysis.bias import mean_bias, resampled
 from krbench._analysis.curves import Curve, DataSet
-from krbench._analysis.labels import common, counted, joined, metric_name, shown_apart
+from krbench._analysis.labels import common, counted, joined, metric_name
 from krbench._figures import style
 from krbench._figures.layout import Entries, Row
-from krbench._figures.scales import label_log_axis, scale_for
+from krbench._figures.scales import label_cells, label_log_axis, scale_for
 from krbench._figures.traces import FLAGS, thresholds
-from krbench._figures.wording import axis_name, decomposition_note, heading, sentences
+from krbench._figures.wording import axis_name, decomposition_note, heading, remarks, sentences
 from krbench._results.columns import FORECASTS
 
 _PANELS_A_ROW = 3
@@ -40,10 +40,11 @@ def _colours() -> Colormap:
     return colormaps.get_cmap(style.rc("image.cmap", "mako")).with_extremes(bad=_EMPTY)
 
 
-def _label_cells(axis: Axis, steps: Sequence[Any], most: int) -> None:
-    texts = shown_apart(steps)
-    places = range(0, len(steps), -(-len(steps) // most))
-    axis.set_ticks(places, [texts[steps[place]] for place in places], parse_math=False)
+def _values(curve: Curve, metric: str) -> pd.Series:
+    if not resampled(curve, metric):
+        return curve.pooled(metric)["median"]
+    bias = mean_bias(curve)
+    return bias["mean"].where(bias["resolved"])
 
 
 def _marked(curve: Curve, x: str, metric: str, medians: pd.Series) -> dict[str, pd.Index]:
@@ -61,7 +62,7 @@ def _draw_panel(
 ) -> dict[str, Artist]:
     """Draw the cells of the data set's one curve, and return the legend's keys."""
     (curve,) = data.curves
-    medians = curve.pooled(metric)["median"]
+    medians = _values(curve, metric)
     cells = medians.unstack(x)
     steps, ridges = list(cells.columns), list(cells.index)
     edges = (np.arange(len(each) + 1) - 0.5 for each in (steps, ridges))
@@ -79,21 +80,23 @@ def _draw_panel(
         keys[name] = Line2D([], [], **_THRESHOLD)
     if not np.isfinite(cells).all(axis=None):
         keys["no value"] = Patch(color=_EMPTY)
-    _label_cells(axes.xaxis, steps, int(np.clip(axes.xaxis.get_tick_space() - 1, 2, 6)))
-    _label_cells(axes.yaxis, ridges, 10)
+    label_cells(axes.xaxis, steps, int(np.clip(axes.xaxis.get_tick_space() - 1, 2, 6)))
+    label_cells(axes.yaxis, ridges, 10)
     axes.set_xlabel(axis_name(x), parse_math=False)
     axes.set_ylabel("ridge")
     return keys
 
 
-def _row(data: DataSet, x: str, metric: str, medians: np.ndarray) -> Row:
+def _row(
+    data: DataSet, x: str, metric: str, medians: np.ndarray, words: tuple[str, list[str]]
+) -> Row:
     """Up to three models of a data set. `medians` are all those that share its colour scale."""
     shared = common([curve.label for curve in data.curves])
 
     def paint(panels: list[Axes]) -> Entries:
         name, options = scale_for(medians)
         norm = {"linear": Normalize, "log": LogNorm, "symlog": SymLogNorm}[name](**options)
-        norm.autoscale_None(medians)
+        norm.autoscale_None(medians if len(medians) else [0, 1])
         keys: dict[str, Artist] = {}
         for axes, curve in zip(panels, data.curves, strict=True):
             keys |= _draw_panel(axes, replace(data, curves=[curve]), x, metric, norm)
@@ -104,23 +107,28 @@ def _row(data: DataSet, x: str, metric: str, medians: np.ndarray) -> Row:
             label_log_axis(bar.ax.yaxis, medians)
         return [(artist, text) for text, artist in keys.items()]
 
-    counts = (n for curve in data.curves for n in curve.pooled(metric)["trials"])
-    pooling = f"Each cell is the median of {counted(counts, 'trial')}."
-    caption, count = (
-        sentences([pooling, decomposition_note(data.curves, [metric])]),
-        len(data.curves),
-    )
-    return Row(heading(data, shared), caption, data.remarks, count, count, paint, 3.2 + 0.8 / count)
+    count = len(data.curves)
+    return Row(heading(data, shared), *words, count, count, paint, 3.2 + 0.8 / count)
+
+
+def _caption(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
+    drawn = [(curve, metric) for curve in curves for metric in metrics if curve.has(metric)]
+    counts = [n for curve, metric in drawn for n in curve.pooled(metric)["trials"]]
+    parts = [f"Each cell is the median of {counted(counts or [0], 'trial')}."]
+    if any(resampled(curve, metric) for curve, metric in drawn):
+        parts.append("The resampled bias is a mean, and has no value where it is too noisy.")
+    return sentences([*parts, decomposition_note(curves, metrics)])
 
 
 def rows(all_data: Sequence[DataSet], x: str, metrics: Sequence[str]) -> list[Row]:
-    result = []
+    caption = _caption([curve for data in all_data for curve in data.curves], metrics)
+    words, result = (caption, remarks((data.title, data.remarks) for data in all_data)), []
     for data in all_data:
         for metric in metrics:
             if curves := [curve for curve in data.curves if curve.has(metric)]:
-                medians = np.concatenate([curve.pooled(metric)["median"] for curve in curves])
+                medians = np.concatenate([_values(curve, metric) for curve in curves])
                 size = 2 if len(curves) == 4 else _PANELS_A_ROW
                 for start in range(0, len(curves), size):
                     part = replace(data, curves=curves[start : start + size])
-                    result.append(_row(part, x, metric, medians[np.isfinite(medians)]))
+                    result.append(_row(part, x, metric, medians[np.isfinite(medians)], words))
     return result

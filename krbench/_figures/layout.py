@@ -1,4 +1,4 @@
-"""Rows of panels on a figure of a given width, each under its title and over its legend."""
+"""Rows of panels on a figure of a given width, each under its title, over one legend."""
 
 import math
 import textwrap
@@ -29,7 +29,10 @@ _PANEL_HEIGHTS = (1.8, 2.7)
 
 @dataclass
 class Row:
-    """Panels that share a title, a caption and a legend. A narrow figure wraps them."""
+    """Panels that share a title. A narrow figure wraps them.
+
+    A figure has one caption and one legend, which say each thing of its rows' once.
+    """
 
     title: str
     caption: str
@@ -116,6 +119,9 @@ def framed(
             # Later ticks copy these, which are made while our style holds.
             axis.get_major_ticks(1), axis.get_minor_ticks(1)
     above = _fit(part.suptitle(title), width - 0.2) if title else 0
+    height = above + (height + around.reshape(lines, columns).max(axis=1)).sum() + 0.15
+    if not (caption or entries):
+        return height
     # The caption is the legend's title, so there has to be a legend.
     legend = add_legend(
         part,
@@ -128,8 +134,7 @@ def framed(
     )
     legend.get_title().set(alpha=0.7, multialignment="center")
     _fit(legend.get_title(), width - 0.3)
-    panel_heights = height + around.reshape(lines, columns).max(axis=1)
-    return above + panel_heights.sum() + _height(legend) + 0.15
+    return height + _height(legend)
 
 
 def _panels(part: SubFigure, row: Row, width: float) -> list[Axes]:
@@ -145,12 +150,19 @@ def draw(rows: Sequence[Row], width: float | None = None) -> Figure:
         natural = max(_LEAST_WIDTH, *(row.columns * row.panel_width for row in rows))
         width = width or style.rc("figure.figsize", [natural * max(_text_scale(), 1)])[0]
         figure = style.NotebookFigure(figsize=(width, 4 * len(rows)), layout="constrained")
-        grid, heights = figure.add_gridspec(len(rows), 1, hspace=0), []
-        for place, row in enumerate(rows):
-            part = figure.add_subfigure(grid[place])
-            panels = _panels(part, row, width)
-            caption = sentences([row.caption, *row.remarks])
-            heights.append(framed(part, panels, row.title, caption, row.paint(panels)))
+        grid = figure.add_gridspec(len(rows), 1, hspace=0)
+        parts = [figure.add_subfigure(grid[place]) for place in range(len(rows))]
+        panels = [_panels(part, row, width) for part, row in zip(parts, rows, strict=True)]
+        painted = (row.paint(own) for row, own in zip(rows, panels, strict=True))
+        keys = {text: handle for entries in painted for handle, text in entries}
+        remarks = list(dict.fromkeys(remark for row in rows for remark in row.remarks))
+        caption = sentences([*dict.fromkeys(row.caption for row in rows), *remarks])
+        heights = [
+            framed(part, own, row.title, "", [])
+            for part, own, row in zip(parts[:-1], panels, rows, strict=False)
+        ]
+        entries = [(handle, text) for text, handle in keys.items()]
+        heights.append(framed(parts[-1], panels[-1], rows[-1].title, caption, entries))
         grid.set_height_ratios(heights)
         figure.set_figheight(sum(heights))
     return figure

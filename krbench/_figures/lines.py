@@ -1,147 +1,129 @@
-"""Curves: a row of panels for each data set, with a panel for each metric."""
+"""Curves: which panels a table gets, and how they go in rows over one legend."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from krbench._analysis.curves import Curve, DataSet
-from krbench._analysis.labels import common, counted, grouped, joined
-from krbench._figures import style
+from krbench._analysis.labels import common, joined
+from krbench._figures import wording
+from krbench._figures.chosen import Shares
+from krbench._figures.facets import Facets, crowded, facets_for
 from krbench._figures.layout import Entries, Row
-from krbench._figures.looks import Looks
+from krbench._figures.looks import Looks, by_columns, by_model
 from krbench._figures.panel import Panel
-from krbench._figures.traces import OVERLAYS, QUANTILES, shows
-from krbench._figures.wording import decomposition_note, heading, sentences
+from krbench._figures.ranking import Ranking, ranking
+from krbench._figures.traces import View, has_overlay, shows
+from krbench._results.columns import LISTS
 
-MOST_CURVES = len(style.COLOURS)
-_FEWEST_IN_GRID, _MOST_IN_GRID, _GRID_COLUMNS = 4, 40, 5
-
-
-def _packed(bundles: list[list[Curve]], most: int) -> list[list[Curve]]:
-    rows: list[list[Curve]] = []
-    for bundle in bundles:
-        if rows and len(rows[-1]) + len(bundle) <= most:
-            rows[-1] = rows[-1] + bundle
-        else:
-            rows.append(bundle)
-    return rows
+AnyPanel = Panel | Ranking | Shares
+_MOST_RANKED, _MOST_IN_GRID, _GRID_COLUMNS = 3, 40, 5
 
 
-def _readable(curves: list[Curve]) -> list[list[Curve]]:
-    """At most twelve curves a row, in rows of like size, keeping related curves together."""
-    if len(curves) <= MOST_CURVES:
-        return [curves]
-    key = next(k for k in curves[0].settings if len({c.settings[k] for c in curves}) > 1)
-    bundles = [
-        part for same in grouped(curves, lambda c: c.settings[key]) for part in _readable(same)
-    ]
-    return min((_packed(bundles, most) for most in range(1, MOST_CURVES + 1)), key=len)
+def _columns(panels: int) -> int:
+    return panels if panels <= 4 else min(math.ceil(math.sqrt(panels)), _GRID_COLUMNS)
 
 
-def _caption(panels: Sequence[Panel], band: tuple[float, float] | None) -> str:
-    traces = [trace for panel in panels for trace in panel.traces]
-    trials = counted((n for trace in traces for n in trace.points["trials"].dropna()), "trial")
-    pooling = "One trial." if trials == "1 trial" else f"Median of {trials}."
-    if band and any(trace.band == QUANTILES for trace in traces):
-        low, high = (f"{100 * share:g}%" for share in band)
-        pooling = f"Median and {low} to {high} quantiles of {trials}."
-    elif band and trials != "1 trial" and all(trace.overlay is None for trace in traces):
-        pooling = f"The {trials} are identical, so there is no band."
-    metrics = [panel.metric for panel in panels]
-    return sentences([pooling, decomposition_note((trace.curve for trace in traces), metrics)])
+@dataclass
+class Sheet:
+    """Lays out any of a table's data sets and metrics, so that a model always looks the same.
 
+    Unless it is `plain`, a crowded panel is parted by a setting and gets a ranking beside it.
+    """
 
-def _remarks(panels: Sequence[Panel]) -> list[str]:
-    """Each once. One that holds for only some of the data sets names them."""
-    titles: dict[str, dict[str, None]] = {}
-    for panel in panels:
-        for remark in (*panel.data.remarks, *panel.remarks()):
-            titles.setdefault(remark, {})[panel.data.title] = None
-    count = len({panel.data.title for panel in panels})
-    return [
-        remark if len(where) == count else f"{remark[:-1]} ({'; '.join(where)})."
-        for remark, where in titles.items()
-    ]
+    all_data: Sequence[DataSet]
+    table: pd.DataFrame  # that they were made from
+    view: View
+    hue: str | None = None
+    dashes: str | None = None
+    plain: bool = False
 
+    def __post_init__(self) -> None:
+        self.curves = [curve for data in self.all_data for curve in data.curves]
+        self.plain = self.plain or bool(self.hue or self.dashes)
+        self.facets = Facets.by((), self.curves) if self.plain else facets_for(self.all_data)
 
-def _row(
-    all_data: Sequence[DataSet], panels: Sequence[Panel], looks: Looks | None, caption: str
-) -> Row:
-    """One data set's metrics, or one metric of several data sets."""
-    curves, grid = [curve for data in all_data for curve in data.curves], len(all_data) > 1
-    if grid:
-        curves.sort(key=lambda curve: curve.look)
-    shared = common([curve.label for curve in curves])
+    def _looks(self, drawn: list[Curve], taken: Sequence[object] = ()) -> Looks:
+        """With a legend of the `drawn` curves alone."""
+        if self.hue or self.dashes:
+            return by_columns(drawn, self.hue, self.dashes)
+        labels = {curve: self.facets.rest(curve) for curve in self.curves}
+        looks = by_model(self.curves, labels, not any(map(has_overlay, self.curves)), taken)
+        used = [looks.of[curve] for curve in drawn]
+        return replace(looks, legend=[key for key in looks.legend if key[0] in used])
 
-    def paint(all_axes: list[Axes]) -> Entries:
-        # On axes that hold curves already, ours take the next colours and their whole names.
-        earlier = len(set(all_axes[0].get_legend_handles_labels()[1]))
-        of = {c: looks.of(c) if looks else style.look(c.look + earlier) for c in curves}
+    def _panels(self, data: DataSet, metric: str, ranked: bool) -> Iterator[AnyPanel]:
+        curves = [curve for curve in data.curves if shows(curve, metric)]
+        if metric in LISTS:
+            yield from (Shares(data, curve, self.view.along, metric) for curve in curves)
+            return
+        fade = not (self.plain or self._looks(curves).shaded)
+        panels = [
+            Panel(replace(data, curves=part), metric, self.view, joined(title), fade)
+            for title, part in self.facets.parts(curves)
+        ]
+        for panel in panels:
+            panel.peers = panels
+        yield from panels
+        if ranked and crowded([data]) and (found := ranking(data, self.table, metric)):
+            yield found
+
+    def _arranged(
+        self, all_data: Sequence[DataSet], metrics: Sequence[str]
+    ) -> list[tuple[str, list[AnyPanel]]]:
+        """Each row's title and panels."""
+        few = bool(self.facets.keys) or len(all_data) <= _MOST_RANKED
+        ranked, rows = few and not self.plain and self.view.x == "n", []
+        for data in all_data:
+            for some in [[metric] for metric in metrics] if self.facets.keys else [metrics]:
+                panels = [
+                    p for m in some for p in self._panels(data, m, ranked and m == metrics[0])
+                ]
+                title = wording.heading(data, common([c.label for c in data.curves] or [{}]))
+                rows += [(title, panels)] if panels else []
+        lone = [first for _, (first, *rest) in rows if isinstance(first, Panel) and not rest]
+        if len(lone) < max(len(rows), 2) or len({panel.metric for panel in lone}) > 1:
+            return rows
+        for panel in lone:  # a grid, with a panel for each data set
+            panel.title = wording.heading(panel.data, {})
+        title = joined(common([curve.label for panel in lone for curve in panel.data.curves]))
+        starts = range(0, len(lone), _MOST_IN_GRID)
+        return [(title, [*lone[start : start + _MOST_IN_GRID]]) for start in starts]
+
+    def _paint(self, panels: list[AnyPanel], drawn: list[Curve], all_axes: list[Axes]) -> Entries:
+        earlier = all_axes[0].get_legend_handles_labels()[0]
+        looks = self._looks(
+            drawn, [each.get_color() for each in earlier if isinstance(each, Line2D)]
+        )
         keys: dict[str, Artist] = {}
         for panel, axes in zip(panels, all_axes, strict=True):
-            keys |= panel.draw(axes, of, state_sizes=not grid)
-            if grid:
-                axes.set_title(heading(panel.data, {}), parse_math=False)
-        named = looks.legend(curves) if looks else _named(panels, of, {} if earlier else shared)
-        lines = [(Line2D([], [], **look), text) for look, text in named]
-        return [*lines, *((artist, text) for text, artist in keys.items())]
+            keys |= panel.draw(axes, looks.of)
+        named = [(Line2D([], [], **look), text or "measured") for look, text in looks.legend]
+        named = named if len(named) > 1 or any(text for _, text in looks.legend) else []
+        return [*named, *((artist, text) for text, artist in keys.items())]
 
-    if grid:
-        columns = min(math.ceil(math.sqrt(len(panels))), _GRID_COLUMNS)
-        return Row(joined(shared), caption, _remarks(panels), len(panels), columns, paint, 2.6)
-    columns = len(panels) if len(panels) <= 4 else 3
-    return Row(heading(all_data[0], shared), caption, _remarks(panels), len(panels), columns, paint)
-
-
-def _named(
-    panels: Sequence[Panel], looks: dict[Curve, dict[str, Any]], shared: dict[str, str]
-) -> Iterator[tuple[dict[str, Any], str]]:
-    """A key to each model."""
-    traces = [trace for panel in panels for trace in panel.traces]
-    order = [curve.name for curve in looks]
-    traces.sort(key=lambda trace: order.index(trace.curve.name))
-    models = grouped(traces, lambda trace: trace.curve.name)
-    for same in models:
-        curve, measured = same[0].curve, any(trace.overlay is None for trace in same)
-        overlay = None if measured else same[0].overlay
-        text = joined(curve.label, shared) or ("measured" if measured else "")
-        if all(trace.curve is curve for trace in same):
-            text += "".join(trace.scaling for trace in same)
-        if text or len(models) > 1:
-            yield looks[curve] | ({"marker": ""} | OVERLAYS[overlay] if overlay else {}), text
-
-
-def rows(
-    all_data: Sequence[DataSet],
-    x: str,
-    metrics: Sequence[str],
-    band: tuple[float, float] | None,
-    yscale: str | None = None,
-    looks: Looks | None = None,
-    split: bool = True,
-) -> list[Row]:
-    """With `split`, a data set's curves go on several rows if they are too many for one."""
-    parts = []
-    for data in all_data:
-        shown = [curve for curve in data.curves if any(shows(curve, m) for m in metrics)]
-        for curves in filter(None, _readable(shown) if split else [shown]):
-            if len({curve.look % MOST_CURVES for curve in curves}) < len(curves):
-                # The table has more models than there are colours, and two would meet here.
-                curves = [replace(curve, look=look) for look, curve in enumerate(curves)]
-            part = replace(data, curves=curves)
-            drawn = [metric for metric in metrics if any(shows(c, metric) for c in curves)]
-            parts.append((part, [Panel(part, x, metric, band, yscale) for metric in drawn]))
-    models = {curve.look for data, _ in parts for curve in data.curves}
-    single = len({panel.metric for _, panels in parts for panel in panels}) == 1
-    grid = single and len(parts) >= _FEWEST_IN_GRID and (looks or len(models) <= MOST_CURVES)
-    size, result = _MOST_IN_GRID if grid else 1, []
-    for start in range(0, len(parts), size):
-        some = parts[start : start + size]
-        panels = [panel for _, own in some for panel in own]
-        result.append(_row([data for data, _ in some], panels, looks, _caption(panels, band)))
-    return result
+    def rows(self, metrics: Sequence[str], only: DataSet | None = None) -> list[Row]:
+        arranged = self._arranged([only] if only else self.all_data, metrics)
+        every = [panel for _, panels in arranged for panel in panels]
+        lines = [panel for panel in every if isinstance(panel, Panel)]
+        drawn = list(dict.fromkeys(curve for panel in lines for curve in panel.data.curves))
+        for panel in lines:
+            panel.alone = len({each.data.title for each in lines}) == 1
+        others = (panel.caption() for panel in every if not isinstance(panel, Panel))
+        caption = wording.sentences([Panel.caption(lines), *dict.fromkeys(others)])
+        remarks = wording.remarks(
+            (panel.data.title, [*panel.data.remarks, *(panel.remarks() if panel in lines else ())])
+            for panel in every
+        )
+        result = []
+        for title, panels in arranged:
+            paint, columns = partial(self._paint, panels, drawn), _columns(len(panels))
+            width = 3.2 if len(panels) <= 3 or any(isinstance(p, Shares) for p in panels) else 2.7
+            result.append(Row(title, caption, remarks, len(panels), columns, paint, width))
+        return result

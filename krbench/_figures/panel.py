@@ -1,60 +1,125 @@
 """One metric of one data set's curves, drawn on one pair of axes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from krbench._analysis.curves import Curve, DataSet
-from krbench._analysis.labels import metric_name, shown_apart
+from krbench._analysis.labels import counted, metric_name, shown_apart, span
 from krbench._analysis.table import RATIO
 from krbench._figures import style
-from krbench._figures.scales import set_scale
-from krbench._figures.traces import FLAGS, INTERVAL, OVERLAYS, PEAK, Trace, thresholds, traces
-from krbench._figures.wording import axis_name
-from krbench._results.columns import LISTS
+from krbench._figures.looks import READABLE, Look
+from krbench._figures.scales import set_metric_scale, set_scale
+from krbench._figures.traces import (
+    FLAGS,
+    INTERVAL,
+    MEAN,
+    OVERLAYS,
+    PEAK,
+    QUANTILES,
+    Trace,
+    View,
+    level,
+    thresholds,
+    traces,
+)
+from krbench._figures.wording import axis_name, decomposition_note, sentences
 
-_THRESHOLD: dict[str, Any] = {"color": "0.6", "linewidth": 0.9, "zorder": 1}
-_FLAG: dict[str, Any] = {"linestyle": "none", "markeredgewidth": 0.8}
-_HOLLOW = {"markerfacecolor": "none", "markeredgewidth": 0.9, "markersize": 7}
+_THRESHOLD: Look = {"color": "0.6", "linewidth": 0.9, "zorder": 1}
+_LEVEL: Look = {"color": "0.35", "linewidth": 0.9, "linestyle": (0, (1, 1.5)), "zorder": 1}
+_FLAG: Look = {"linestyle": "none", "markeredgewidth": 0.8}
+_HOLLOW: Look = {"markerfacecolor": "none", "markeredgewidth": 0.9, "markersize": 7}
+_FADED: Look = {"alpha": 0.35, "linewidth": 0.8, "markersize": 3, "zorder": 1.5}
+_UNRESOLVED: Look = {"alpha": 0.3, "linewidth": 2.5}
+_MOST_BOLD, _FAR_WORSE = 6, 10
 
 
 class Panel:
-    def __init__(
-        self,
-        data: DataSet,
-        x: str,
-        metric: str,
-        band: tuple[float, float] | None,
-        yscale: str | None,
-    ) -> None:
-        self.data, self.x, self.metric, self.yscale = data, x, metric, yscale
-        self.traces = list(traces(data, metric, band))
-        self.medians = np.concatenate([trace.points["median"] for trace in self.traces])
+    def __init__(self, data: DataSet, metric: str, view: View, title: str, fade: bool) -> None:
+        self.data, self.metric, self.view, self.title = data, metric, view, title
+        self.peers = [self]  # the panels that share its scale
+        self.alone = True  # whether its data set is the figure's only one
+        self.traces = list(traces(data, metric, view))
+        self.values = np.concatenate([trace.points["value"] for trace in self.traces])
         # Every panel of a data set spans the same steps.
         self.steps = sorted({step for c in data.curves for step in c.rows.index.unique(level=0)})
-        self.named_steps = any(isinstance(step, str | bool) for step in self.steps)
+        self.places = self.steps  # on the horizontal axis
+        if view.x != view.along:
+            self.places = sorted(pd.concat(t.points["x"] for t in self.traces).dropna())
+        self.named_steps = any(isinstance(step, str | bool) for step in self.places)
+        self.faded = self._worst() if fade and len(data.curves) > READABLE else []
+
+    def _worst(self) -> list[Curve]:
+        """All but the best few, at the last step that they share."""
+        risks = {c: c.pooled("test_mse")["median"] for c in self.data.curves if c.has("test_mse")}
+        shared = np.empty((0, 0))
+        if risks:
+            shared = pd.concat(risks.values(), axis=1).sort_index().dropna().to_numpy()
+        return [list(risks)[i] for i in shared[-1].argsort()[_MOST_BOLD:]] if len(shared) else []
+
+    @staticmethod
+    def caption(panels: Sequence["Panel"]) -> str:
+        """What the lines and bands of a figure's panels are."""
+        if not panels:
+            return ""
+        view, every = panels[0].view, [trace for panel in panels for trace in panel.traces]
+        trials = counted((n for trace in every for n in trace.points["trials"].dropna()), "trial")
+        bands = {trace.band for trace in every}
+        parts = ["One trial." if trials == "1 trial" else f"Median of {trials}."]
+        if view.band and QUANTILES in bands:
+            low, high = (f"{100 * share:g}%" for share in view.band)
+            parts = [f"Median and {low} to {high} quantiles of {trials}."]
+        elif view.band and bands == {""} and not any(t.overlay or t.mean for t in every):
+            parts = parts if trials == "1 trial" else [f"The {trials} are identical: no band."]
+        if trials != "1 trial" and any(trace.mean for trace in every):
+            interval = ", with its 95% interval" * (MEAN in bands)
+            parts = [] if all(trace.mean for trace in every) else parts
+            parts.append(f"The resampled bias is the mean of {trials}{interval}.")
+        if view.x != view.along:
+            steps = [step for panel in panels for step in panel.steps]
+            reach = f", from {span(steps)}" * (len(set(steps)) > 1)
+            parts.append(f"Each point is one value of {view.along}{reach}.")
+        if any(panel.faded for panel in panels):
+            parts.append(f"All but a panel's {_MOST_BOLD} best at its last point are pale.")
+        metrics = [panel.metric for panel in panels]
+        return sentences([*parts, decomposition_note((trace.curve for trace in every), metrics)])
 
     def remarks(self) -> Iterator[str]:
-        if self.yscale == "log" and (self.medians <= 0).any():
+        if self.view.yscale == "log" and (self.values <= 0).any():
             yield "A logarithmic axis cannot show the values at or below 0."
-        for curve in self.data.curves:
-            if self.metric in LISTS and curve.has(self.metric):
-                last = curve.listed(self.metric).groupby(level=self.x).median().iloc[-1]
-                least = ", ".join(map(str, last.nsmallest(3).index))
-                yield f"The lowest lines of {curve.name} end as features {least}, counting from 0."
+        if (self.values > self.ceiling()).any():
+            yield f"The axis ends at {_FAR_WORSE} times the error of predicting the mean."
+        if scalings := [trace.scaling for trace in self.traces if trace.scaling]:
+            yield f"The bound is drawn as {'; '.join(scalings)}."
 
-    def _draw_trace(self, axes: Axes, trace: Trace, look: dict[str, Any]) -> dict[str, Artist]:
-        points, curves = trace.points.where(np.isfinite(trace.points)), self.data.curves
-        x, place = points.index.to_numpy(), curves.index(trace.curve)
-        apart = self.named_steps or len(points) == 1
-        if self.named_steps:  # side by side, so that no bar hides another
-            shift = (place + 0.5) / len(curves) - 0.5
-            x = np.array([self.steps.index(step) for step in x]) + shift / 2
+    def _draw_unresolved(
+        self, axes: Axes, trace: Trace, look: Look, bottom: float, top: float
+    ) -> dict[str, Artist]:
+        """A pale bar over the interval, cut to the range of what is resolved."""
+        at = trace.unresolved()
+        ends = trace.points[["low", "high"]][at].fillna({"low": bottom, "high": top})
+        low, high = ends.clip(bottom, top).to_numpy().T
+        axes.vlines(self._x(trace)[at], low, high, color=look["color"], **_UNRESOLVED)
+        key = {"marker": "|", "markersize": 10, "markeredgewidth": 2.5, "linestyle": "none"}
+        return {"too noisy to draw": Line2D([], [], color=style.GREY, **key, **_UNRESOLVED)}
+
+    def _x(self, trace: Trace) -> Any:
+        x, curves = trace.points["x"].to_numpy(), self.data.curves
+        if not self.named_steps:
+            return x
+        shift = (curves.index(trace.curve) + 0.5) / len(curves) - 0.5  # so no bar hides another
+        return np.array([self.steps.index(step) for step in x]) + shift / 2
+
+    def _draw_trace(self, axes: Axes, trace: Trace, look: Look) -> dict[str, Artist]:
+        points = trace.points[["value", "low", "high"]].replace([-np.inf, np.inf], np.nan)
+        x, y, curves = self._x(trace), points["value"], self.data.curves
+        apart, faded = self.named_steps or len(points) == 1, trace.curve in self.faded
         if trace.overlay:
             # Where dashes tell curves apart, an overlay needs the marker to show whose it is.
             marked = apart or "linestyle" in look
@@ -62,31 +127,50 @@ class Panel:
         look = {"markeredgewidth": 0} | look | ({"linestyle": "none"} if apart else {})
         # Curves take turns to carry a marker, so that one lying under another still shows.
         turns = min(len(x) // 5, 4) if len(curves) > 3 else 1
-        step = 1 if apart or points["median"].hasnans else max(turns, -(-len(x) // 30))
-        every = (place % step, step)
-        axes.plot(x, points["median"], markevery=every, label=trace.curve.name, **look)
+        every = apart or y.hasnans or self.view.x != self.view.along
+        step = 1 if every else max(turns, -(-len(x) // 30))
+        look |= {"markevery": (curves.index(trace.curve) % step, step)} | (_FADED if faded else {})
+        axes.plot(x, y, label=trace.curve.name, **look)
 
         keys: dict[str, Artist] = {}
         alpha = 0.2 if len(curves) <= 4 and trace.band != INTERVAL else 0.11
-        if trace.band and apart:
-            axes.vlines(x, points["low"], points["high"], color=look["color"], linewidth=1)
-        elif trace.band:
-            low, high = points["low"], points["high"]
-            axes.fill_between(x, low, high, color=look["color"], alpha=alpha, linewidth=0)
+        if trace.band and not faded:
+            low, high = (points[edge].where(y.notna()) for edge in ("low", "high"))
+            lone = (y.notna() & (apart | (y.shift(1).isna() & y.shift(-1).isna()))).to_numpy()
+            if lone.any():
+                axes.vlines(x[lone], low[lone], high[lone], color=look["color"], linewidth=1)
+            if not apart:
+                axes.fill_between(x, low, high, color=look["color"], alpha=alpha, linewidth=0)
         if trace.overlay:
             keys[trace.overlay] = Line2D([], [], color=style.GREY, **OVERLAYS[trace.overlay])
         if trace.band == INTERVAL:
             keys[INTERVAL] = Patch(color=style.GREY, alpha=2 * alpha, linewidth=0)
         for flag, (text, mark) in FLAGS.items() if trace.overlay is None else ():
-            at = points.index.isin(trace.curve.flagged(flag)) & points["median"].notna().to_numpy()
-            if at.any():
+            if (at := y.index.isin(trace.curve.flagged(flag)) & y.notna().to_numpy()).any():
                 ink = style.rc("text.color", "black")
-                (keys[text],) = axes.plot(x[at], points["median"][at], color=ink, **_FLAG, **mark)
+                (keys[text],) = axes.plot(x[at], y[at], color=ink, **_FLAG, **mark)
         return keys
 
+    def ceiling(self) -> float:
+        """Panels that share a scale cut off what is far worse than predicting the mean."""
+        if len(self.peers) == 1 or self.metric != "test_mse" or self.view.yscale:
+            return np.inf
+        found = [level(peer.data, self.metric) for peer in self.peers]
+        return _FAR_WORSE * max(each[1].max() if each else np.inf for each in found)
+
     def _set_scales(self, axes: Axes) -> None:
-        edges = [t.points[edge] for t in self.traces if t.band for edge in ("low", "high")]
-        set_scale(axes.yaxis, self.medians, np.concatenate([[], *edges]), self.yscale)
+        extents = [trace.extent() for peer in self.peers for trace in peer.traces]
+        values, edges = (np.concatenate(each) for each in zip(*extents, strict=True))
+        levels = [found[1] for peer in self.peers if (found := level(peer.data, self.metric))]
+        values = np.concatenate([np.minimum(values, self.ceiling()), *levels])
+        parted = len(self.peers) > 1  # one wild band would squeeze the curves of all the panels
+        set_metric_scale(axes.yaxis, self.metric, values, edges, self.view.yscale)
+        shown = values if parted else np.concatenate([values, edges])
+        shown = shown[shown > 0] if axes.get_yscale() == "log" else shown
+        axes.update_datalim(np.column_stack([shown, shown]), updatex=False)
+        if parted:
+            axes.autoscale_view(scalex=False)
+            axes.set_autoscaley_on(False)
         if self.named_steps:
             texts = shown_apart(self.steps)
             names = [texts[step] for step in self.steps]
@@ -95,24 +179,44 @@ class Panel:
             axes.set_xticks(range(len(names)), names, parse_math=False, **slant)
             axes.set_xlim(-0.5, len(names) - 0.5)
         else:
-            set_scale(axes.xaxis, self.steps)
-            axes.update_datalim([(self.steps[0], 1), (self.steps[-1], 1)], updatey=False)
+            places = [place for peer in self.peers for place in peer.places]
+            set_scale(axes.xaxis, places)
+            axes.update_datalim([(place, 1) for place in places], updatey=False)
 
-    def draw(
-        self, axes: Axes, looks: Mapping[Curve, dict[str, Any]], state_sizes: bool
-    ) -> dict[str, Artist]:
+    def _draw_marks(self, axes: Axes) -> dict[str, Artist]:
+        keys: dict[str, Artist] = {}
+        x = self.view.x
+        if found := level(self.data, self.metric):
+            name, heights = found
+            if heights.max() > 1.02 * heights.min() and x == self.view.along:
+                places = range(len(heights)) if self.named_steps else heights.index
+                (keys[name],) = axes.plot(places, heights, **_LEVEL)
+            else:
+                keys[name] = axes.axhline(heights.median(), **_LEVEL)
+        marks = thresholds(self.data, x, self.steps) if x == self.view.along else {}
+        for name, sizes in marks.items():
+            for size in sizes:
+                axes.axvline(size, **_THRESHOLD)
+            if self.alone and x != RATIO:
+                texts = shown_apart(sizes)
+                name += f"{': n' * (name == PEAK)} = {', '.join(texts[size] for size in sizes)}"
+            keys[name] = Line2D([], [], marker="|", markersize=10, linestyle="none", **_THRESHOLD)
+        return keys
+
+    def draw(self, axes: Axes, looks: Mapping[Curve, Look]) -> dict[str, Artist]:
         """Draw the panel, and return the legend's keys to all but the curves themselves."""
         self._set_scales(axes)
         keys: dict[str, Artist] = {}
         for trace in self.traces:
             keys |= self._draw_trace(axes, trace, looks[trace.curve])
-        for name, places in thresholds(self.data, self.x, self.steps).items():
-            for place in places:
-                axes.axvline(place, **_THRESHOLD)
-            if state_sizes and self.x != RATIO:
-                texts = shown_apart(places)
-                name += f"{': n' * (name == PEAK)} = {', '.join(texts[place] for place in places)}"
-            keys[name] = Line2D([], [], marker="|", markersize=10, linestyle="none", **_THRESHOLD)
-        axes.set_xlabel(axis_name(self.x), parse_math=False)
-        axes.set_ylabel(metric_name(self.metric, self.data.units), parse_math=False)
+        keys |= self._draw_marks(axes)
+        if noisy := [trace for trace in self.traces if trace.unresolved().any()]:
+            limits = axes.get_ylim()
+            for trace in noisy:
+                keys |= self._draw_unresolved(axes, trace, looks[trace.curve], *limits)
+        axes.set_xlabel(axis_name(self.view.x), parse_math=False)
+        if self is self.peers[0] or axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            axes.set_ylabel(metric_name(self.metric, self.data.units), parse_math=False)
+        if self.title:
+            axes.set_title(self.title, parse_math=False)
         return keys

@@ -16,9 +16,8 @@ from krbench._analysis.table import tidy
 from krbench._base.checks import choice, number
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.notes import Note, say
-from krbench._figures import spectra
+from krbench._figures import arguments, spectra
 from krbench._figures.layout import Row, draw, draw_into
-from krbench._figures.request import Request
 from krbench._figures.scales import SCALES
 from krbench._figures.style import image_path, save
 
@@ -35,8 +34,8 @@ def _band(band: object) -> tuple[float, float] | None:
     raise bad_value("band", band, "give two quantiles around the median, as (0.1, 0.9), or None.")
 
 
-def _refuse_given(what: str, **arguments: object) -> None:
-    if given := [name for name, value in arguments.items() if value is not None]:
+def _refuse_given(what: str, **values: object) -> None:
+    if given := [name for name, value in values.items() if value is not None]:
         raise KrbenchError(f"{', '.join(given)}: these do not apply to {what}. Leave them out.")
 
 
@@ -81,18 +80,19 @@ def plot(
     ax: Axes | Sequence[Axes] | None = None,
     width: float | None = None,
 ) -> Figure:
-    """Draw a table from `run` or `load`, with a row of panels for each data set.
+    """Draw a table from `run` or `load`, so that what was swept can be compared.
 
-    Lines are medians over seeds and trials. Whatever else varies gets a curve of its own.
+    Lines are medians over seeds and trials; a resampled bias is a mean. Whatever else varies gets
+    a curve of its own. Past eight curves, a setting parts them over panels, beside a ranking.
     Your rcParams win over this function's style. A table of spectra is drawn against the index.
 
     Args:
-        x: The horizontal axis: "n", "n/d", "ridge" or a setting such as "data.noise".
-            By default n, or the number that varies most where there is only one n.
-        y: A numeric column, or one for each panel. By default test MSE, bias and variance; in
-            a heat map or on one `ax`, test MSE.
+        x: The horizontal axis: "n", "n/d", a setting such as "ridge" or "kernel", or any numeric
+            column, such as "seconds". By default n, or the number that varies most at one n.
+        y: A numeric column, or one for each panel. By default test MSE, with bias and variance
+            where there is room.
         kind: "curves"; "heatmap", for x against the ridge with the metric as colour; or
-            "chosen", for the lengthscales and the λ that tuning chose.
+            "chosen", for what tuning chose: lengthscales, λ, weights and relevances.
         band: The two quantiles that the band spans, or None for no band.
         path: A .png, .pdf or .svg file to save the figure in.
         hue: The column that sets the colour. "data" puts all data sets on the same axes.
@@ -117,7 +117,8 @@ def plot(
     else:
         if kind == "heatmap":
             _refuse_given("a heat map", hue=hue, style=style, yscale=yscale)
-        rows = Request(x, y, kind, band, hue, style, yscale, len(all_axes)).rows(tidy(table))
+        looks: Any = {"band": band, "hue": hue, "style": style, "yscale": yscale}
+        rows = arguments.rows(tidy(table), x=x, y=y, kind=kind, given_axes=len(all_axes), **looks)
     figure = _figure(rows, all_axes, width)
     if target:
         save(figure, target)

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 from numpy.typing import ArrayLike
+
+from krbench._analysis.labels import shown_apart
 
 SCALES = ("linear", "log", "symlog")
 
@@ -56,15 +58,37 @@ def set_scale(axis: Axis, values: ArrayLike, also: ArrayLike = (), name: str | N
         label_log_axis(axis, np.asarray(values, dtype=float))
 
 
+def set_metric_scale(
+    axis: Axis, metric: str, values: np.ndarray, also: np.ndarray, name: str | None
+) -> None:
+    if name is None and metric == "coverage":
+        axis.set_major_formatter(PercentFormatter(1))
+    elif name is None and metric == "test_nlpd":
+        # It is a logarithm already, and its zero means nothing. Only wild values are drawn in.
+        sizes = np.abs(values[np.isfinite(values)])
+        usual = 10 ** np.ceil(np.log10(max(np.median(sizes), 1))) if len(sizes) else np.inf
+        if np.nanmax(np.abs([0, *values, *also])) > 3 * usual:
+            axis.axes.set_yscale("symlog", linthresh=usual, linscale=2)
+    else:
+        set_scale(axis, values, also, name)
+
+
+def label_cells(axis: Axis, steps: Sequence[Any], most: int) -> None:
+    """Name at most so many of a grid's rows or columns, and always the last."""
+    texts = shown_apart(steps)
+    places = range(len(steps) - 1, -1, len(steps) // -most)[::-1]
+    axis.set_ticks(places, [texts[steps[place]] for place in places], parse_math=False)
+
+
 def label_log_axis(axis: Axis, values: np.ndarray) -> None:
     """Over a short range, powers of ten alone are too few to read a value from."""
     shown = values[np.isfinite(values) & (values > 0)]
     if not len(shown):
         return
-    axis.set_minor_formatter(NullFormatter())
-    if shown.max() < 100 * shown.min():
+    axis.set_minor_locator(NullLocator())  # they take a third of the time of drawing
+    if shown.max() < 1000 * shown.min():
         axis.set_major_locator(_ShortRangeLocator(numticks=12))
-    if shown.max() < 100 * shown.min() or 1e-3 <= shown.min() <= shown.max() < 1e5:
+    if shown.max() < 1000 * shown.min() or 1e-3 <= shown.min() <= shown.max() < 1e5:
         axis.set_major_formatter(FuncFormatter(_plain_tick))
 
 

@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from krbench._base.errors import bad_value
 from krbench._base.files import as_path, write_whole
 
-# Okabe and Ito's colours without yellow, then five of Paul Tol's. With so many, colour alone
-# cannot serve every reader, so each has a marker of its own.
+# Okabe and Ito's colours without yellow, then mostly Paul Tol's. With so many, colour alone
+# cannot serve every reader, so each has a marker too.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000"),
     *("#882255", "#999933", "#332288", "#888888", "#117733"),
+    *("#44AA99", "#8C564B", "#AA4499", "#EE3377", "#6699CC", "#DDCC77"),
 )
 MARKERS = "os^DvPX<>dhp"
 GREY = "#555555"

@@ -1,30 +1,47 @@
 """The lines, bands and marks that a data set's curves give in one panel."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from krbench._analysis.bias import mean_bias, resampled
 from krbench._analysis.curves import QUARTILES, Curve, DataSet
 from krbench._analysis.table import RATIO
-from krbench._results.columns import FORECASTS, LISTS, PARAMETER_COUNTS, PEAKS, column
+from krbench._results.columns import FORECASTS, PARAMETER_COUNTS, PEAKS, column
 
 OVERLAYS: dict[str, dict[str, Any]] = {
     "forecast": {"linestyle": "--"},
     "forecast, extrapolated": {"linestyle": ":"},
     "bound × fitted constant": {"linestyle": "-.", "linewidth": 0.9},
-    "one for each feature": {"linewidth": 0.7, "alpha": 0.7},
 }
-_FORECAST, _EXTRAPOLATED, _BOUND, _FEATURE = OVERLAYS
+_FORECAST, _EXTRAPOLATED, _BOUND = OVERLAYS
 # By the column that flags a point: the legend's text, and the mark.
 FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "imprecise": ("imprecise", {"marker": "o", "markersize": 8, "markerfacecolor": "none"}),
     "left_out": ("some trials left out", {"marker": "x", "markersize": 7}),
 }
-INTERVAL, QUANTILES = "forecast's 80% interval", "quantiles"
+INTERVAL, QUANTILES, MEAN = "forecast's 80% interval", "quantiles", "the mean's interval"
 PEAK = "theory's peaks"
+# From the variance of the test labels to a metric's value for predicting their mean.
+_OF_MEAN: dict[str, Any] = {
+    "test_mse": np.positive,
+    "test_rmse": np.sqrt,
+    "test_nrmse": np.sign,
+    "test_nlpd": lambda variance: np.log(2 * np.pi * np.e * variance) / 2,
+}
+
+
+@dataclass(frozen=True)
+class View:
+    """What all panels of curves in a figure share."""
+
+    x: str = "n"
+    along: str = "n"  # the setting that changes along a curve: x, unless that is measured
+    band: tuple[float, float] | None = QUARTILES
+    yscale: str | None = None
 
 
 @dataclass
@@ -33,20 +50,58 @@ class Trace:
 
     curve: Curve
     overlay: str | None
-    points: pd.DataFrame  # as from `Curve.pooled`
+    points: pd.DataFrame  # by step: `x`, `value`, `low`, `high` and `trials`
     band: str = ""  # what `low` and `high` are, if they are drawn
     scaling: str = ""  # of a bound
+
+    @property
+    def mean(self) -> bool:
+        """Whether it is a mean, which has a `value` only where it is resolved, or a median."""
+        return "mean" in self.points
+
+    def unresolved(self) -> np.ndarray:
+        points = self.points.reindex(columns=["mean", "value"])
+        return (points["mean"].notna() & points["value"].isna()).to_numpy()
+
+    def extent(self) -> tuple[np.ndarray, np.ndarray]:
+        """The values that an axis must spread out, and the edges that it must hold."""
+        drawn = self.points[self.points["value"].notna()]
+        edges = drawn[["low", "high"] if self.band else []].to_numpy(float).ravel()
+        if drawn.empty and self.mean:
+            return self.points["mean"].abs().to_numpy(), edges
+        # An interval that lies above all the rest must reach into view.
+        above = self.points.loc[self.unresolved(), "low"]
+        return drawn["value"].to_numpy(), np.append(edges, above[above > drawn["value"].max()])
 
 
 def shows(curve: Curve, metric: str) -> bool:
     return curve.has(metric) or curve.has(FORECASTS.get(metric, ""))
 
 
+def has_overlay(curve: Curve) -> bool:
+    return curve.has(FORECASTS["test_mse"]) or curve.has("variance_bound")
+
+
+def _pooled(curve: Curve, metric: str, band: tuple[float, float] | None = None) -> pd.DataFrame:
+    return curve.pooled(metric, band or QUARTILES).rename(columns={"median": "value"})
+
+
+def _measured(curve: Curve, metric: str, band: tuple[float, float] | None) -> Trace:
+    if resampled(curve, metric):
+        points, kind = mean_bias(curve), MEAN
+        points["value"] = points["mean"].where(points.pop("resolved"))
+    else:
+        points, kind = _pooled(curve, metric, band), QUANTILES
+    # The line breaks where every trial was left out.
+    points = points.reindex(points.index.union(curve.flagged("left_out")))
+    return Trace(curve, None, points, kind if band and curve.varies(metric) else "")
+
+
 def _forecast(
     curve: Curve, name: str, band: tuple[float, float] | None, alone: bool
 ) -> list[Trace]:
     """Without an interval, it gets quantiles where no measurement's would lie under them."""
-    points, interval = curve.pooled(name, band or QUARTILES), column(name).interval
+    points, interval = _pooled(curve, name, band), column(name).interval
     kind = QUANTILES if band and alone and curve.varies(name) else ""
     if band and interval and all(map(curve.has, interval)):
         low, high = (curve.pooled(edge)["median"] for edge in interval)
@@ -57,38 +112,44 @@ def _forecast(
     return [Trace(curve, overlay, points[at], kind) for overlay, at in parts.items() if at.any()]
 
 
-def _bound(curve: Curve, metric: str) -> list[Trace]:
+def _bound(curve: Curve, metric: str, named: bool) -> list[Trace]:
     """Scaled by the median ratio of the metric to it, over the points where both are positive."""
     bound, symbol = column(metric).bound or ("", "")
     if not (curve.has(metric) and curve.has(bound)):
         return []
-    points = curve.pooled(bound)
-    medians = pd.concat([curve.pooled(metric)["median"], points["median"]], axis=1)
+    points = _pooled(curve, bound)
+    medians = pd.concat([curve.pooled(metric)["median"], points["value"]], axis=1)
     usable = medians[(np.isfinite(medians) & (medians > 0)).all(axis=1)].to_numpy()
     if not len(usable):
         return []
     constant = np.median(usable[:, 0] / usable[:, 1])
-    scaled = points.assign(median=constant * points["median"])
-    return [Trace(curve, _BOUND, scaled, scaling=f" ({symbol} × {constant:.3g})")]
+    scaling = f"{symbol} × {constant:.3g}" + f" for {curve.name}" * named
+    return [Trace(curve, _BOUND, points.assign(value=constant * points["value"]), scaling=scaling)]
 
 
-def traces(data: DataSet, metric: str, band: tuple[float, float] | None) -> Iterator[Trace]:
+def traces(data: DataSet, metric: str, view: View) -> Iterator[Trace]:
     forecast = metric if metric in FORECASTS.values() else FORECASTS.get(metric, "")
     measured = [curve for curve in data.curves if metric != forecast and curve.has(metric)]
     for curve in data.curves:
-        if curve in measured and metric in LISTS:
-            values = curve.listed(metric).groupby(level=curve.axes)
-            for _, medians in values.median().items():
-                points = pd.DataFrame({"median": medians, "trials": values.size()})
-                yield Trace(curve, _FEATURE, points)
-        elif curve in measured:
-            points = curve.pooled(metric, band or QUARTILES)
-            # The line breaks where every trial was left out.
-            points = points.reindex(points.index.union(curve.flagged("left_out")))
-            yield Trace(curve, None, points, QUANTILES if band and curve.varies(metric) else "")
+        own = [_measured(curve, metric, view.band)] if curve in measured else []
         if curve.has(forecast):
-            yield from _forecast(curve, forecast, band, alone=not measured)
-        yield from _bound(curve, metric)
+            own += _forecast(curve, forecast, view.band, alone=not measured)
+        for trace in (*own, *_bound(curve, metric, named=len(data.curves) > 1)):
+            x = trace.points.index if view.x == view.along else curve.pooled(view.x)["median"]
+            yield replace(trace, points=trace.points.assign(x=x))
+
+
+def level(data: DataSet, metric: str) -> tuple[str, pd.Series] | None:
+    """The name and the heights of a line to judge by, if one line holds for all the curves."""
+    if metric == "coverage":
+        return "the promised 90%", pd.Series([0.9])
+    known = [c.pooled("label_variance")["median"] for c in data.curves if c.has("label_variance")]
+    if metric not in _OF_MEAN or not known:
+        return None
+    variances = pd.concat(known).groupby(level=0)
+    if not ((variances.min() > 0) & (variances.max() <= 1.25 * variances.min())).all():
+        return None
+    return "predicting the mean", _OF_MEAN[metric](variances.median())
 
 
 def _sizes(data: DataSet, x: str) -> Iterator[tuple[str, float]]:

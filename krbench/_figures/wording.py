@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from krbench._analysis.curves import Curve, DataSet
-from krbench._analysis.labels import Label, joined, span
+from krbench._analysis.labels import Label, joined, metric_name, span
+from krbench._analysis.text import listed
 
 _DECOMPOSITIONS = {
     "noise": "over the label noise (decomposition=noise)",
@@ -12,7 +13,9 @@ _DECOMPOSITIONS = {
 
 
 def axis_name(x: str) -> str:
-    return {"n": "training rows n", "d": "features d", "data.d": "features d"}.get(x, x)
+    return {"n": "training rows n", "d": "features d", "data.d": "features d"}.get(
+        x, metric_name(x)
+    )
 
 
 def heading(data: DataSet, shared: Label) -> str:
@@ -32,6 +35,24 @@ def decomposition_note(curves: Iterable[Curve], metrics: Iterable[str]) -> str:
     ]
     split = any(metric.endswith(("bias", "variance")) for metric in metrics)
     return f"Bias and variance are {', and '.join(meanings)}." if meanings and split else ""
+
+
+def remarks(by_title: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    """Each once. One that holds for only some of the data sets names them."""
+    every, titles = set(), dict[str, list[str]]()
+    for title, texts in by_title:
+        every.add(title)
+        for text in texts:
+            titles.setdefault(text, []).append(title)
+    return [
+        text if set(where) == every else f"{text[:-1]} ({listed(where)})."
+        for text, where in titles.items()
+    ]
+
+
+def shortened(name: str, most: int) -> str:
+    """Names often differ at their ends, so the middle goes."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
 def sentences(parts: Iterable[str]) -> str:

@@ -22,6 +22,8 @@ from krbench._base.errors import bad_value
 from krbench._base.files import as_path, write_whole
 from krbench._base.notes import Note
 from krbench._figures import style
+from krbench._figures.lines import Sheet
+from krbench._figures.traces import View
 from krbench._report import paths
 from krbench._report.cautions import Caution, cautions
 from krbench._report.command import command
@@ -104,8 +106,9 @@ def page(
     all_models = models(all_data, table)
     if compare and kept:
         compared = Comparison(all_models)
-        leading = [*leading, *overview(compared, target)]
-        data_sections = [_laid_out(s) for s in by_data_set(all_data, compared, kept)]
+        sheet = Sheet(all_data, table, View())
+        leading = [*leading, *overview(sheet, compared, target)]
+        data_sections = [_laid_out(s) for s in by_data_set(sheet, compared, kept)]
     experiments = grouped(kept, lambda record: record.experiment)
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

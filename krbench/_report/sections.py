@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 
 from krbench._analysis import needed
 from krbench._analysis.compare import Comparison
-from krbench._analysis.curves import QUARTILES, DataSet
+from krbench._analysis.curves import QUARTILES
 from krbench._analysis.labels import common, metric_name
-from krbench._figures import lines, ranks, spectra
+from krbench._figures import ranks, spectra
 from krbench._figures.layout import draw
+from krbench._figures.lines import Sheet
 from krbench._figures.wording import heading
 from krbench._report import about, findings, standings
 from krbench._results import store
@@ -48,10 +49,12 @@ def ranks_figure(at_every_size: Comparison) -> Figure | None:
     return ranks.draw(table, looks, metric_name(at_every_size.metric))
 
 
-def overview(compared: Comparison, target: float | None) -> Iterator[Section]:
+def overview(sheet: Sheet, compared: Comparison, target: float | None) -> Iterator[Section]:
     if compared.paired or compared.refusals:
         text = f"Mean {metric_name(compared.metric)} at the largest n that all models share."
-        figure = ranks_figure(Comparison(compared.all_models, n="all"))
+        # Over a few data sets, their own curves say more than mean ranks do.
+        few = 1 < len(sheet.all_data) <= _MOST_UNFOLDED and sheet.rows([compared.metric])
+        figure = draw(few) if few else ranks_figure(Comparison(compared.all_models, n="all"))
         yield Section(
             "Comparison",
             f"{text} {standings.BOLD}" if compared.paired else "",
@@ -64,13 +67,11 @@ def overview(compared: Comparison, target: float | None) -> Iterator[Section]:
         yield Section(title, tables=[table], remarks=notes)
 
 
-def by_data_set(
-    all_data: Sequence[DataSet], compared: Comparison, records: Sequence[Record]
-) -> Iterator[Section]:
+def by_data_set(sheet: Sheet, compared: Comparison, records: Sequence[Record]) -> Iterator[Section]:
     seconds, earlier = findings.seconds_by_experiment(records), dict[str, Record]()
     contests = list(standings.contests(compared))
     last_trials = {record.experiment: record for record in records}
-    for data in all_data:
+    for data in sheet.all_data:
         own = [last_trials[id] for id in sorted(set().union(*(c.experiments for c in data.curves)))]
         names = {model.data for model in compared.all_models if model.data_set is data}
         first = [
@@ -82,9 +83,9 @@ def by_data_set(
             heading(data, common([curve.label for curve in data.curves])),
             about.difference(own[0], earlier),
             [each for each in (*first, curves, models, about.description(own)) if not each.empty],
-            (draw([row]) for row in lines.rows([data], "n", _METRICS, QUARTILES)),
+            (draw(rows) for rows in [sheet.rows(_METRICS, data)] if rows),
             findings.footnotes([models]),
-            unfolded=max(len(first), 1) if len(all_data) > _MOST_UNFOLDED else None,
+            unfolded=max(len(first), 1) if len(sheet.all_data) > _MOST_UNFOLDED else None,
         )
         earlier[data.title] = own[0]
     if not (eigenvalues := store.table(records, "spectra")).empty:

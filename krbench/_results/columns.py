@@ -24,7 +24,8 @@ PREPROCESSING = (
     *("data.split", "data.copies", "data.components", "data.flip"),
 )
 NAMES = ("data.label", "data.set")  # the first that is set is the data set's name
-OMITTED = {"data.flip": 0.0}  # defaults that the table leaves empty, and an axis must show
+# What an empty cell of a released row means.
+OMITTED = {"data.flip": 0.0, "data.split": "fixed", "kernel.norm": 2}
 PARAMETER_COUNTS = ("d", "data.d", "estimator.features", "estimator.centers")  # risk peaks at n
 # A value, and the column that goes without saying beside it.
 IMPLIED = {("estimator", "interpolant"): "ridge", ("kernel", "none"): "kernel"}
@@ -126,7 +127,7 @@ FORECASTS = {name: each.forecast for name, each in OUTCOMES.items() if each.fore
 EXTRAPOLATED = "forecast_extrapolated"  # flags the forecasts that lie past their pilot
 PEAKS = "forecast_peaks"
 CHOSEN = ("chosen_lengthscale", "chosen_lengthscales", "lam", "weights", "relevance")  # by tuning
-LISTS = (PEAKS, "chosen_lengthscales")  # hold JSON lists of numbers
+LISTS = (PEAKS, "chosen_lengthscales", "weights", "relevance")  # JSON lists or objects of numbers
 # What a model or an extra says of a fit may not take the place of these.
 RESERVED = {*LEADING["risk"], *PROTOCOL, "test_mse", "bias", "variance", "status", "fits"} - {"lam"}
 

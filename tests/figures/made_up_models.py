@@ -36,9 +36,20 @@ def marks(axes):
     return [line.get_xdata()[0] for line in axes.lines if line.get_transform() != axes.transData]
 
 
-def legend(figure, row=0):
-    return [text.get_text() for text in figure.subfigs[row].legends[0].get_texts()]
+def levels(axes):
+    """The heights of the horizontal lines."""
+    across = axes.get_yaxis_transform()
+    return [line.get_ydata()[0] for line in axes.lines if line.get_transform() == across]
 
 
-def caption(figure, row=0):
-    return figure.subfigs[row].legends[0].get_title().get_text().replace("\n", " ")
+def _legend(figure):
+    (only,) = (legend for part in figure.subfigs for legend in part.legends)
+    return only
+
+
+def legend(figure):
+    return [text.get_text() for text in _legend(figure).get_texts()]
+
+
+def caption(figure):
+    return _legend(figure).get_title().get_text().replace("\n", " ")

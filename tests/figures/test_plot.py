@@ -7,12 +7,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from figures.made_up_models import benchmark, caption, legend, lines, marks
+from figures.made_up_models import benchmark, caption, legend, levels, lines, marks
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from results.made_up import SIZES, record, sweep, trials
+from scipy.stats import norm
 
 import krbench as kb
 from krbench._figures import plot as plotting
@@ -63,7 +64,6 @@ def test_each_data_set_has_its_own_axes_and_only_panels_with_values():
     real = trials(settings={"data": "mnist", "decomposition": "none"}, columns=undecomposed)
     figure = kb.plot(table(real + trials()))
     assert [len(part.axes) for part in figure.subfigs] == [1, 3]
-    assert "decomposition" not in caption(figure, 0)
 
 
 def test_a_curve_keeps_its_colour_between_data_sets():
@@ -94,7 +94,8 @@ def test_the_caption_says_that_a_resampled_bias_holds_the_noise():
 
 
 def test_twelve_curves_differ_and_their_legend_covers_no_data():
-    figure = kb.plot(sweep(*({"kernel": f"a_long_kernel_name_{i}"} for i in range(6))))
+    kernels = ({"kernel": f"a_long_kernel_name_{i}", "ridge": [0.0]} for i in range(12))
+    figure = kb.plot(sweep(*kernels, count=1), y="bias")
     drawn = lines(figure.axes[0])
     assert len({line.get_color() for line in drawn}) == 12
     assert len({line.get_marker() for line in drawn}) == 12
@@ -104,11 +105,10 @@ def test_twelve_curves_differ_and_their_legend_covers_no_data():
     assert not any(box.overlaps(axes.get_tightbbox()) for axes in figure.axes)
 
 
-def test_more_curves_go_on_more_rows_up_to_a_stated_limit(monkeypatch, capsys):
-    rows = sweep(*({"kernel.degree": degree} for degree in range(8)), count=1)
-    assert [len(lines(axes)) for axes in kb.plot(rows, y="bias").axes] == [8, 8]
+def test_a_figure_has_a_stated_limit_on_its_rows(monkeypatch, capsys):
+    rows = sweep({"data": "a"}, {"data": "b"}, count=1)
     monkeypatch.setattr(plotting, "_MOST_ROWS", 1)
-    assert "first 1 of 2 rows" in caption(kb.plot(rows, y="bias"))
+    assert "first 1 of 2 rows" in caption(kb.plot(rows))
     assert "first 1 of 2 rows" in capsys.readouterr().err
 
 
@@ -129,12 +129,12 @@ def test_a_table_of_forecasts_alone_plots():
     assert kb.plot(rows, kind="heatmap").axes[-1].get_ylabel() == "forecast test MSE"
 
 
-def test_the_bound_is_scaled_by_a_constant_that_the_legend_states():
+def test_the_bound_is_scaled_by_a_constant_that_the_caption_states():
     figure = kb.plot(sweep({}, columns={"variance_bound": lambda rows: 4 * rows.variance}))
     assert not lines(figure.axes[0], "-.")
     for measured, bound in zip(lines(figure.axes[2]), lines(figure.axes[2], "-."), strict=True):
         np.testing.assert_array_equal(bound.get_ydata(), measured.get_ydata())
-    assert legend(figure)[0] == "ridge=0 (V₁ × 0.25)"
+    assert "V₁ × 0.25 for rbf, krr, ridge=0;" in caption(figure)
 
 
 def test_the_ridge_on_the_axis_keeps_zero_and_says_which_sizes_are_shown():
@@ -217,6 +217,7 @@ def test_files_are_saved_and_global_state_is_left_alone(tmp_path):
         (None, {"y": []}, r"y=\[\]"),
         (lambda rows: rows.assign(bias=np.nan), {"y": "bias"}, "no such value"),
         (None, {"x": "trial"}, "x=trial"),
+        (None, {"x": "seconds"}, "extras=seconds"),
         (None, {"x": "data"}, "never share an axis"),
         (None, {"x": "ridge", "kind": "heatmap"}, "x=ridge"),
         (None, {"kind": "heat"}, "heatmap"),
@@ -266,7 +267,7 @@ def test_many_data_sets_share_one_legend_and_a_model_keeps_its_colour():
     assert [axes.get_title() for axes in figure.axes] == [
         f"{name} (d = 50)" for name in ("bike", "gas", "pol", "wine")
     ]
-    assert figure.axes[0].get_gridspec().get_geometry() == (2, 2)
+    assert figure.axes[0].get_gridspec().get_geometry() == (1, 4)
     assert sorted(legend(figure)) == ["forest", "n = d", "rbf, ard", "rbf, tuned"]
     drawn = {(line.get_label(), line.get_color()) for axes in figure.axes for line in lines(axes)}
     assert len(drawn) == len({colour for _, colour in drawn}) == 3
@@ -334,13 +335,49 @@ def test_what_was_chosen_is_drawn_against_n_for_tuned_models_alone():
     lists = rows.apply(lambda row: f"[{row.n + row.trial},0.5]", axis=1)
     rows["chosen_lengthscales"] = lists.where(rows.estimator == "ard")
     figure = kb.plot(rows, kind="chosen")
-    one, each, lam = ([list(line.get_ydata()) for line in lines(axes)] for axes in figure.axes)
-    assert one == [[100 / n for n in SIZES]]
-    assert each == [[n + 1 for n in SIZES], [0.5] * len(SIZES)]
-    assert lam == [[1e-3] * len(SIZES)] * 2
-    assert "features 1, 0," in caption(figure)
+    one, each, lam = figure.axes
+    assert [list(line.get_ydata()) for line in lines(one)] == [[100 / n for n in SIZES]]
+    assert [tick.get_text() for tick in each.get_yticklabels()] == ["x2", "x1"]
+    assert {"0.5", "11", "400"} <= {text.get_text() for text in each.texts}
+    assert [list(line.get_ydata()) for line in lines(lam)] == [[1e-3] * len(SIZES)] * 2
     colours = {line.get_label(): line.get_color() for line in lines(kb.plot(rows).axes[3])}
     assert all(line.get_color() == colours[line.get_label()] for line in lines(figure.axes[2]))
+
+
+def test_weights_and_relevances_are_drawn_by_name():
+    rows = benchmark(models=[("none", "blend")])
+    rows["weights"] = [f'{{"plain": {10 / n}, "rough": {1 - 10 / n}}}' for n in rows.n]
+    rows["relevance"] = np.where(rows.trial == 0, '{"age": 0.4, "$x_$": 0.6}', '{"age": 1}')
+    figure = kb.plot(rows, kind="chosen")
+    figure.draw_without_rendering()
+    weights, relevance = (
+        dict(
+            zip(map(Text.get_text, a.get_yticklabels()), a.collections[0].get_array(), strict=True)
+        )
+        for a in figure.axes
+    )
+    assert list(weights) == ["rough", "plain"]
+    np.testing.assert_allclose(weights["plain"], [10 / n for n in SIZES])
+    np.testing.assert_allclose([relevance["age"][0], relevance["$x_$"][0]], [0.8, 0.2])
+
+
+def test_a_measured_column_on_the_axis_gives_a_point_for_each_size():
+    rows = benchmark()
+    rows["seconds"] = (1 / rows.n + rows.trial**2).where(rows.estimator != "ard")
+    figure = kb.plot(rows, x="seconds")
+    for line, estimator in zip(lines(figure.axes[0]), ["tuned", "forest"], strict=True):
+        medians = rows[rows.estimator == estimator].groupby("n")[["seconds", "test_mse"]].median()
+        np.testing.assert_allclose(line.get_xydata(), medians)
+    assert not marks(figure.axes[0]) and "no seconds: rbf, ard" in caption(figure)
+
+
+def test_scores_of_intervals_get_their_own_scales_and_lines():
+    scores = {"coverage": 0.8, "test_nrmse": 0.5, "label_variance": 4.0}
+    rows = sweep({}, columns=scores | {"test_nlpd": lambda rows: 1 - rows.n / 100})
+    coverage, nlpd, nrmse = kb.plot(rows, y=["coverage", "test_nlpd", "test_nrmse"]).axes
+    assert levels(coverage) == [0.9] and levels(nrmse) == [1]
+    assert levels(nlpd) == [pytest.approx(norm(scale=2).entropy())]
+    assert nlpd.get_yscale() == "linear" and nlpd.get_ylim()[0] < -3
 
 
 WORKED_ON = {

@@ -70,9 +70,9 @@ def test_the_page_fetches_nothing_and_its_links_lead_somewhere(report):
     )
 
 
-def test_each_data_set_has_a_figure_that_saves_as_pdf_and_svg(report):
+def test_the_comparison_and_each_data_set_have_a_figure_that_saves_as_pdf_and_svg(report):
     saved = [link.split(";base64,") for link in report.values("href") if link.startswith("data:")]
-    assert [kind for kind, _ in saved] == ["data:application/pdf", "data:image/svg+xml"] * 2
+    assert [kind for kind, _ in saved] == ["data:application/pdf", "data:image/svg+xml"] * 3
     pdf, svg = (base64.b64decode(content) for _, content in saved[:2])
     assert pdf.startswith(b"%PDF")
     assert not [node for node in ElementTree.fromstring(svg).iter() if "script" in node.tag]
