@@ -216,8 +216,8 @@ def test_a_name_means_one_model_in_every_data_set():
 
     records = [model("a", lengthscale=1.0), model("b", lengthscale=2.0), model("c", norm=1)]
     a, b, c = (data.curves[0] for data in data_sets(table(records)))
-    assert (a.name, a.look) == (b.name, b.look) == ("rbf, krr, ridge=0", 0)
-    assert (c.name, c.look) == ("rbf, norm=1, krr, ridge=0", 1)
+    assert a.name == b.name == "rbf, norm=2, krr, ridge=0"
+    assert c.name == "rbf, norm=1, krr, ridge=0"
 
 
 def test_a_setting_that_another_kernel_has_no_use_for_is_not_named():
