@@ -40,7 +40,7 @@ class Inputs(Protocol):
     gram: Array | None  # a precomputed kernel matrix, whose rows the inputs then only number
     centred: bool  # a linear smoother takes the mean of its own n labels off y
 
-    def first(self, seed: int, trial: int, n: int, fold: int) -> Array:
+    def first(self, seed: int, trial: int, n: int, resample: int) -> Array:
         """The first n of one of a trial's training sets, or all if there are fewer."""
 
     def reference(self, n: int) -> Array:

@@ -40,7 +40,7 @@ class Extra:
 
     estimator: Estimator
     decomposition: str
-    folds: Sequence[Sequence[Cell]]  # the cells of each of a trial's training sets
+    sets: Sequence[Sequence[Cell]]  # the cells of each of a trial's training sets
     curves: Mapping[str, Sequence[Cell]]  # each curve's cells, under a name such as "ridge=0.001"
 
     def __init_subclass__(cls) -> None:

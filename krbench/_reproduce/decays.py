@@ -6,13 +6,13 @@ from dataclasses import replace
 import pandas as pd
 from matplotlib.figure import Figure
 
-from krbench._extras.bound import bound_rate, harmonic_logarithm
 from krbench._figures.spectra import decay_text
 from krbench._reproduce import charts
 from krbench._reproduce.equivalence import draw_eigenvalues
 from krbench._reproduce.measures import medians, split, spread, theta
 from krbench._reproduce.study import TALK, Case, Study, Tables, claim
 from krbench._reproduce.synthetic import bound_has_the_shape, shape_case
+from krbench._theory.bound import bound_rate, harmonic_logarithm
 
 
 def _with_rates(rows: pd.DataFrame) -> pd.DataFrame:

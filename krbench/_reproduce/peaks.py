@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from krbench._extras.bound import bound_peak
 from krbench._reproduce import charts
 from krbench._reproduce.measures import medians, split, theta
 from krbench._reproduce.study import CHECK, TALK, Case, Study, Tables, claim
+from krbench._theory.bound import bound_peak
 
 _SYMBOLS = {"ridge": "c̄", "ridge_decay": "ϑ", "gamma": "γ"}
 

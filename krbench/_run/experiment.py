@@ -7,8 +7,8 @@ from numbers import Real
 from krbench._base import checks, grid
 from krbench._base.component import Settings
 from krbench._base.errors import bad_value
-from krbench._extras import EXTRAS
 from krbench._extras.base import Extra
+from krbench._run.extras import EXTRAS
 from krbench.data import Synthetic
 from krbench.data._base import Data
 from krbench.estimators import KRR

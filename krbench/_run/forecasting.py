@@ -6,12 +6,12 @@ from tqdm import tqdm
 
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench._extras import BY_SETTING
 from krbench._extras.base import Extra, Findings
-from krbench._extras.forecast.curves import pilot_context
-from krbench._extras.forecast.extra import Forecast
+from krbench._run.extras import BY_SETTING
 from krbench._run.job import Job
 from krbench._solvers.problem import Cell, Cost
+from krbench._theory.forecast.curves import pilot_context
+from krbench._theory.forecast.extra import Forecast
 
 
 class _Required(Forecast):

@@ -15,11 +15,11 @@ from krbench._base.errors import bad_value
 from krbench._base.fingerprint import fingerprint
 from krbench._base.notes import Note
 from krbench._base.rows import Array, Indices
-from krbench._extras import BY_SETTING, EXTRAS, Seconds
 from krbench._extras.base import Extra, Findings
 from krbench._extras.errors import label_variance, mean_square
-from krbench._extras.scores import Parts, Score
+from krbench._run.extras import BY_SETTING, EXTRAS, Seconds
 from krbench._run.job import Job
+from krbench._run.scores import Parts, Score
 from krbench._solvers.blas import one_scipy_thread
 from krbench._solvers.problem import Cell, Cost, Problem, Shape
 from krbench.data._base import Rows
@@ -98,7 +98,7 @@ class Measuring(Job):
         most = self.experiment.resamples
         if isinstance(most, str):
             most = min(_MOST_SETS, max(_LEAST_SETS, self.linear * _ROWS_IN_ALL_SETS // n))
-        return self.source.disjoint_folds(n, most)
+        return self.source.disjoint_sets(n, most)
 
     @property
     def _timed(self) -> bool:

@@ -70,8 +70,8 @@ class Source(ABC):
         return self.gram is None
 
     @abstractmethod
-    def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
-        """The first n rows of the trial's training set number `fold`."""
+    def train(self, seed: int, trial: int, n: int, resample: int = 0) -> Rows:
+        """The first n rows of the trial's training set number `resample`."""
 
     @abstractmethod
     def test(self, seed: int, trial: int, n: int) -> Rows:
@@ -93,8 +93,8 @@ class Source(ABC):
     def work_bytes(self, n: int) -> float:
         """The peak of the data's own work so far, and of handing out n rows."""
 
-    def first(self, seed: int, trial: int, n: int, fold: int) -> Array:
-        return self.train(seed, trial, min(n, self.pool or n), fold).x
+    def first(self, seed: int, trial: int, n: int, resample: int) -> Array:
+        return self.train(seed, trial, min(n, self.pool or n), resample).x
 
     def test_parts(self, seed: int, trial: int, n: int) -> Indices | None:
         """For each row of `test`, which of up to ten fixed parts of the one test set it is in."""
@@ -113,21 +113,21 @@ class Source(ABC):
         rows = self.test(seed, trial, n)
         return rows.x, rows.y
 
-    def fold_start(self, fold: int) -> int:
+    def set_start(self, resample: int) -> int:
         """Where a training set starts in the trial's ordering: 0, P/2, P/4, 3P/4, ..."""
         assert self.pool is not None
-        bits = fold.bit_length()
-        return self.pool * int(f"{fold:b}"[::-1], 2) >> bits
+        bits = resample.bit_length()
+        return self.pool * int(f"{resample:b}"[::-1], 2) >> bits
 
-    def disjoint_folds(self, n: int, most: int) -> int:
+    def disjoint_sets(self, n: int, most: int) -> int:
         """How many of the first `most` training sets hold n rows without overlapping."""
         if self.pool is None:
             return most
         edges = [0, self.pool]
-        for fold in range(1, most):
-            edges.append(self.fold_start(fold))
+        for resample in range(1, most):
+            edges.append(self.set_start(resample))
             if min(end - self._latest(start) for start, end in pairwise(sorted(edges))) < n:
-                return fold
+                return resample
         return most
 
     def _latest(self, start: int) -> int:

@@ -76,15 +76,15 @@ class Draws(Source):
         if self.sphere and not callable(data.target):
             self.energies = self._energies()
 
-    def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
+    def train(self, seed: int, trial: int, n: int, resample: int = 0) -> Rows:
         if self.pool is None:
-            t = self._independent(generator(seed, trial, f"train {fold}"), n)
+            t = self._independent(generator(seed, trial, f"train {resample}"), n)
         else:
-            start = self.fold_start(fold)
+            start = self.set_start(resample)
             assert start + n <= self.pool
             t = self._frame(seed, trial, "design")[start : start + n]
         x = self._inputs(t, self._covariance)
-        return self._rows(x, generator(seed, trial, f"train noise {fold}"))
+        return self._rows(x, generator(seed, trial, f"train noise {resample}"))
 
     def test(self, seed: int, trial: int, n: int) -> Rows:
         if self.pool is None:
@@ -181,7 +181,7 @@ class Draws(Source):
         return INDEPENDENT_DESIGNS[self._data.design](rng, (n, self.d))
 
     def _frame(self, seed: int, trial: int, purpose: str) -> Array:
-        """A trial's training and test rows, kept because each of its folds asks for them."""
+        """A trial's training and test rows, kept because each training set asks for them."""
         key = (seed, trial, purpose)
         if self._last_frame is None or self._last_frame[0] != key:
             self._last_frame, rows = None, 2 * self._data.pool

@@ -51,8 +51,8 @@ class Fold(Source):
         self.centred, self.labelled = data.center, examples.labelled
         self._ranks: dict[int, int] = {}
 
-    def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
-        order, start = self._order(generator(seed, trial, "train")), self.fold_start(fold)
+    def train(self, seed: int, trial: int, n: int, resample: int = 0) -> Rows:
+        order, start = self._order(generator(seed, trial, "train")), self.set_start(resample)
         groups = self._train.groups
         if groups is not None and self._side_by_side:
             opens = np.diff(groups[order], prepend=-1) != 0
@@ -63,7 +63,7 @@ class Fold(Source):
         if self.flip:
             steps = self._flips(generator(seed, trial, "flip"))
             f = _moved(f, steps[start : start + n])
-        y = noisy(f, self.noise, generator(seed, trial, f"train noise {fold}"))
+        y = noisy(f, self.noise, generator(seed, trial, f"train noise {resample}"))
         return Rows(self._scaling(self._train.x, rows), y, f, groups)
 
     def test(self, seed: int, trial: int, n: int) -> Rows:
@@ -158,8 +158,8 @@ class Rotation(Fold):
     def for_trial(self, trial: int) -> Fold:
         return self._folds[trial % len(self._folds)]
 
-    def train(self, seed: int, trial: int, n: int, fold: int = 0) -> Rows:
-        return self.for_trial(trial).train(seed, trial, n, fold)
+    def train(self, seed: int, trial: int, n: int, resample: int = 0) -> Rows:
+        return self.for_trial(trial).train(seed, trial, n, resample)
 
     def test(self, seed: int, trial: int, n: int) -> Rows:
         return self.for_trial(trial).test(seed, trial, n)
@@ -167,8 +167,8 @@ class Rotation(Fold):
     def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
         return self.for_trial(trial).raw_test(seed, trial, n)
 
-    def disjoint_folds(self, n: int, most: int) -> int:
-        return min(fold.disjoint_folds(n, most) for fold in self._folds)
+    def disjoint_sets(self, n: int, most: int) -> int:
+        return min(fold.disjoint_sets(n, most) for fold in self._folds)
 
 
 def noisy(f: Array, noise: float, rng: np.random.Generator) -> Array:

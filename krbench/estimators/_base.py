@@ -69,11 +69,11 @@ class Estimator(Component, ABC):
         return guarded_fits(self, context, problem, cells)
 
     def _cost(
-        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+        self, context: Context, shape: Shape, sets: Sequence[Sequence[Cell]], memory: float
     ) -> Cost:
-        """Of one trial, which fits the cells of each fold in turn, with `memory` bytes free."""
-        each = [self.cost(cell.n, shape) for cells in folds for cell in cells]
-        plan = f"{self.name}: {len(each):,} fits, up to n = {folds[0][-1].n:,}"
+        """Of one trial, which fits the cells of each set in turn, with `memory` bytes free."""
+        each = [self.cost(cell.n, shape) for cells in sets for cell in cells]
+        plan = f"{self.name}: {len(each):,} fits, up to n = {sets[0][-1].n:,}"
         largest = max(each, key=lambda cost: cost.bytes)
         flops = sum(cost.flops for cost in each)
         return Cost(flops, largest.bytes, (plan, *largest.plan), largest.remedy)

@@ -113,12 +113,12 @@ class Linearized(LinearSmoother):
         return bool((gaps**2).sum(1).mean() > _WIDE_GAP * error)
 
     def _cost(
-        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+        self, context: Context, shape: Shape, sets: Sequence[Sequence[Cell]], memory: float
     ) -> Cost:
         """With room to compare K_lin with K, which does not depend on n."""
-        cost = super()._cost(context, shape, folds, memory)
+        cost = super()._cost(context, shape, sets, memory)
         rows = min(_ERROR_ROWS, context.source.pool or _ERROR_ROWS)
-        n = min(folds[0][-1].n, _CHECK_ROWS)
+        n = min(sets[0][-1].n, _CHECK_ROWS)
         fitting = cost.bytes + 8 * n * (4 * n + 3 * shape.d)
         return replace(cost, bytes=max(fitting, 8 * rows * 6 * (rows + shape.d)))
 

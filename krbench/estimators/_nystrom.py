@@ -66,11 +66,11 @@ class Nystrom(LinearSmoother):
         self._check("centers", checks.integer, most=1_000_000)
 
     def _cost(
-        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+        self, context: Context, shape: Shape, sets: Sequence[Sequence[Cell]], memory: float
     ) -> Cost:
-        if folds[0][-1].n > self.centers:
+        if sets[0][-1].n > self.centers:
             check_size("estimator.centers", self.centers, context.kernel.device)
-        return super()._cost(context, shape, folds, memory)
+        return super()._cost(context, shape, sets, memory)
 
     def _systems(self, context: Context) -> dict[int, System]:
         features = _NystromFeatures(context, self.centers)

@@ -35,11 +35,11 @@ class LinearSmoother(KernelModel):
             yield from solve(system, problem, served)
 
     def _cost(
-        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+        self, context: Context, shape: Shape, sets: Sequence[Sequence[Cell]], memory: float
     ) -> Cost:
         schedules = [
             schedule(system, shifted(system, served), shape, memory)
-            for cells in folds
+            for cells in sets
             for system, served in self._assign(context, cells)
         ]
         by_route = defaultdict(list)
@@ -49,8 +49,8 @@ class LinearSmoother(KernelModel):
         remedy = "For more rows, use estimator=nystrom or estimator=linearized."
         if "features" in by_route:
             remedy = "Or use fewer features or centres."
-        largest = folds[0][-1].n
-        least_shift = min(cell for cell in folds[0] if cell.n == largest)
+        largest = sets[0][-1].n
+        least_shift = min(cell for cell in sets[0] if cell.n == largest)
         if why := refusals(self._system_at(context, largest), least_shift, shape, direct=False):
             remedy += f" Past memory, {why}"
         flops, need = sum(each.flops for each in schedules), max(each.bytes for each in schedules)

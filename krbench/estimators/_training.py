@@ -103,7 +103,7 @@ class _OwnInputs:
         self._x, self.d = x, x.shape[1]
         self.pool: int | None = len(x)
 
-    def first(self, seed: int, trial: int, n: int, fold: int) -> Array:
+    def first(self, seed: int, trial: int, n: int, resample: int) -> Array:
         return self._x[:n]
 
     def reference(self, n: int) -> Array:

@@ -68,13 +68,13 @@ def test_each_trial_has_its_own_order_unless_shuffling_is_off():
 
 
 @given(st.integers(20, 200), st.integers(1, 16), st.integers(1, 8))
-def test_folds_are_disjoint_and_grow_by_prefixes(rows, n, most):
+def test_resampled_sets_are_disjoint_and_grow_by_prefixes(rows, n, most):
     source = numbered(rows, noise=1)
-    folds = [source.train(0, 1, n, fold) for fold in range(source.disjoint_folds(n, most))]
-    assert len(np.unique([fold.x for fold in folds])) == n * len(folds)
-    for index, fold in enumerate(folds):
-        assert_array_equal(fold.x, fold.f)
-        assert_array_equal(source.train(0, 1, n // 2 + 1, index).y, fold.y[: n // 2 + 1])
+    sets = [source.train(0, 1, n, rows) for rows in range(source.disjoint_sets(n, most))]
+    assert len(np.unique([rows.x for rows in sets])) == n * len(sets)
+    for index, rows in enumerate(sets):
+        assert_array_equal(rows.x, rows.f)
+        assert_array_equal(source.train(0, 1, n // 2 + 1, index).y, rows.y[: n // 2 + 1])
 
 
 def test_noise_is_added_to_training_and_test_labels():

@@ -89,7 +89,7 @@ def test_a_group_stays_on_one_side_of_every_split(sizes, split, shuffle, n, tria
     groups = np.random.default_rng(n).permutation(np.repeat(np.arange(len(sizes)), sizes))
     source = opened(Numbered(groups, split=split, shuffle=shuffle))
     n = min(n, source.pool)
-    sets = [source.train(0, trial, n, fold) for fold in range(source.disjoint_folds(n, 8))]
+    sets = [source.train(0, trial, n, each) for each in range(source.disjoint_sets(n, 8))]
     sides = [set(groups[numbers(rows)]) for rows in (*sets, source.test(0, trial, 999))]
     assert sum(map(len, sides)) == len(set().union(*sides))
     for fold, rows in enumerate(sets):
@@ -102,7 +102,7 @@ def test_a_group_stays_on_one_side_of_every_split(sizes, split, shuffle, n, tria
 
 def test_equal_groups_leave_as_many_disjoint_sets_as_rows_do():
     source = opened(Numbered(np.arange(1000) // 5))
-    assert [source.disjoint_folds(n, 4) for n in (200, 201, 400, 401)] == [4, 2, 2, 1]
+    assert [source.disjoint_sets(n, 4) for n in (200, 201, 400, 401)] == [4, 2, 2, 1]
     assert len({tuple(numbers(source.train(0, trial, 5)) // 5) for trial in range(3)}) == 3
 
 

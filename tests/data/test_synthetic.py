@@ -15,10 +15,10 @@ I = np.arange(1.0, 7)  # noqa: E741
 
 @pytest.mark.parametrize("design", DESIGNS)
 @given(st.sampled_from(TARGETS), st.integers(1, 40), st.integers(1, 25), st.integers(0, 3))
-def test_a_smaller_n_is_a_prefix(design, target, d, n, fold):
+def test_a_smaller_n_is_a_prefix(design, target, d, n, resample):
     data = Synthetic(d=d, design=design, target=target, pool=100)
     pairs = [
-        (opened(data).train(1, 2, n, fold), opened(data).train(1, 2, 25, fold)),
+        (opened(data).train(1, 2, n, resample), opened(data).train(1, 2, 25, resample)),
         (opened(data).test(1, 2, n), opened(data).test(1, 2, 25)),
     ]
     for short, long in pairs:
@@ -27,9 +27,9 @@ def test_a_smaller_n_is_a_prefix(design, target, d, n, fold):
 
 
 @pytest.mark.parametrize("design", ["gaussian", "orthogonal"])
-def test_seeds_trials_folds_and_test_rows_share_no_draw(design):
+def test_seeds_trials_sets_and_test_rows_share_no_draw(design):
     source = opened(Synthetic(d=3, design=design, pool=40))
-    draws = [source.train(0, 0, 10, fold) for fold in range(4)]
+    draws = [source.train(0, 0, 10, resample) for resample in range(4)]
     draws += [source.train(1, 0, 10), source.train(0, 1, 10), source.test(0, 0, 10)]
     assert len(np.unique([rows.x for rows in draws])) == 7 * 30
     assert len(np.unique([(rows.y - rows.f).round(10) for rows in draws])) == 7 * 10
@@ -69,7 +69,7 @@ def test_orthogonal_training_and_test_rows_make_orthogonal_columns():
     source = opened(Synthetic(d=7, design="orthogonal", decay="isotropic", pool=20))
     t = np.vstack([source.train(3, 1, 20).x, source.test(3, 1, 20).x])
     assert_allclose(t.T @ t / 40, np.eye(7), atol=1e-14)
-    assert_array_equal(source.train(3, 1, 5, fold=1).x, t[10:15])
+    assert_array_equal(source.train(3, 1, 5, resample=1).x, t[10:15])
     assert (source.pool, source.test_pool, len(source.reference(99))) == (20, 20, 20)
 
 

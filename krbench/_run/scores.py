@@ -10,11 +10,11 @@ import numpy as np
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._base.rows import Array, Indices
-from krbench._extras import EXTRAS
 from krbench._extras.base import Extra
 from krbench._extras.classes import misclassified
 from krbench._extras.errors import Loss, mean_square, squares
 from krbench._results.columns import RESERVED, column, jackknife
+from krbench._run.extras import EXTRAS
 from krbench._solvers.problem import Fit
 from krbench.data._base import Rows, Source
 

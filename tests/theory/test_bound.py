@@ -2,11 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from extras.closed_forms import unit_bound
+from theory.closed_forms import unit_bound
 
 import krbench as kb
-from krbench._extras import bound
-from krbench._extras.bound import bound_peak, bound_rate, harmonic_logarithm
+from krbench._theory import bound
+from krbench._theory.bound import bound_peak, bound_rate, harmonic_logarithm
 
 BOUND = ["variance_bound"]
 KERNELS = {"rbf": kb.kernels.RBF(), "poly": kb.kernels.Polynomial()}

@@ -46,14 +46,14 @@ def warned(said, words):
 def test_it_asks_for_no_training_row_past_the_pilot(experiment, estimator, monkeypatch):
     asked, train = [], Fold.train
 
-    def recorded(self, seed, trial, n, fold=0):
-        asked.append((n, fold))
-        return train(self, seed, trial, n, fold)
+    def recorded(self, seed, trial, n, resample=0):
+        asked.append((n, resample))
+        return train(self, seed, trial, n, resample)
 
     monkeypatch.setattr(Fold, "train", recorded)
     kb.forecast(replace(experiment, estimator=estimator))
     assert max(asked) == (60, 0)
-    assert {fold for _, fold in asked} == {0}
+    assert {resample for _, resample in asked} == {0}
 
 
 def test_only_the_pilots_rows_move_the_forecast_beside_a_measurement(experiment, sample):

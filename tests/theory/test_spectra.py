@@ -3,11 +3,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from extras.closed_forms import matrices
+from theory.closed_forms import matrices
 
 import krbench as kb
 from krbench._cli import main
-from krbench._extras.spectra import fitted_decay
+from krbench._theory.spectra import fitted_decay
 
 INDEX = np.arange(1.0, 41)
 SMALL = {"n": 5, "ridge": 0.1, "n_test": 5, "trials": 1}

@@ -15,9 +15,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from krbench._extras.forecast.modes import pilot_modes
-from krbench._extras.forecast.tail import Tail, fit_tail, window
-from krbench._extras.forecast.theory import (
+from krbench._solvers.matrices import blocks
+from krbench._solvers.problem import Cell, System
+from krbench._solvers.rank import EPS, cutoff
+from krbench._theory.forecast.modes import pilot_modes
+from krbench._theory.forecast.tail import Tail, fit_tail, window
+from krbench._theory.forecast.theory import (
     INDEFINITE,
     NoForecast,
     Outcome,
@@ -25,9 +28,6 @@ from krbench._extras.forecast.theory import (
     falling_root,
     signs_matter,
 )
-from krbench._solvers.matrices import blocks
-from krbench._solvers.problem import Cell, System
-from krbench._solvers.rank import EPS, cutoff
 
 COLUMNS_AT_ONCE = 256
 # Times the least eigenvalue, a shift that gives the limit at 0 to every digit.

@@ -9,15 +9,15 @@ from krbench._base.device import free_bytes
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._extras.base import Extra, Findings
-from krbench._extras.forecast.check import FOLDS, MOST_CURVES, MOST_SIZES
-from krbench._extras.forecast.curves import forecasts, obstacle, pilot_context
-from krbench._extras.forecast.modes import input_weight
-from krbench._extras.forecast.pilot import COLUMNS_AT_ONCE
-from krbench._extras.forecast.shift import COMPARED_ROWS
-from krbench._extras.forecast.sphere import harmonics
 from krbench._solvers.eigh import check_size
 from krbench._solvers.problem import Cell, Cost, Shape, System
 from krbench._solvers.route import EIGH, matrix_flops
+from krbench._theory.forecast.check import MOST_CURVES, MOST_SIZES, QUARTERS
+from krbench._theory.forecast.curves import forecasts, obstacle, pilot_context
+from krbench._theory.forecast.modes import input_weight
+from krbench._theory.forecast.pilot import COLUMNS_AT_ONCE
+from krbench._theory.forecast.shift import COMPARED_ROWS
+from krbench._theory.forecast.sphere import harmonics
 from krbench.estimators._base import Context
 from krbench.estimators._smoother import LinearSmoother
 
@@ -34,7 +34,7 @@ class Forecast(Extra):
     pilot: int
 
     def check(self, context: Context) -> list[Note]:
-        if found := obstacle(context.kernel.source):
+        if found := obstacle(context.source):
             if self.required:
                 raise KrbenchError(f"Nothing can be forecast: {found.reason}.")
             return [Note(f"The forecast is empty, because {found.reason}.", warning=True)]
@@ -46,20 +46,20 @@ class Forecast(Extra):
         return []
 
     def of_trial(self, context: Context) -> Findings:
-        if obstacle(context.kernel.source):
+        if obstacle(context.source):
             empty = dict.fromkeys(self.columns or (), math.nan)
-            return Findings(dict.fromkeys(self.folds[0], empty))
+            return Findings(dict.fromkeys(self.sets[0], empty))
         settings = self.curves, self.pilot, self.decomposition
         return Findings(*forecasts(self.estimator, context, *settings, required=self.required))
 
     def _piloted(self, context: Context) -> Iterator[tuple[System, list[Cell]]]:
         """The systems whose forecasts read the pilot, each with its cells."""
-        for system, served in self.estimator._assign(context, self.folds[0]):
+        for system, served in self.estimator._assign(context, self.sets[0]):
             if harmonics(system, context.kernel) is None:
                 yield system, served
 
     def cost(self, context: Context) -> Cost:
-        source, cells = context.kernel.source, f"forecast: {len(self.folds[0]):,} cells"
+        source, cells = context.source, f"forecast: {len(self.sets[0]):,} cells"
         if obstacle(source):
             return Cost(0, 0)
         context = pilot_context(context, self.pilot)
@@ -77,9 +77,9 @@ class Forecast(Extra):
             else:
                 flops += EIGH * rows**3 + 2 * matrix_flops(rows, Shape(d + count, 0, 0))
             flops += 2 * rows**2 * (outputs + 2) * len(served)
-            quarter, fits = rows // FOLDS, MOST_SIZES * min(len(self.curves), MOST_CURVES)
+            quarter, fits = rows // QUARTERS, MOST_SIZES * min(len(self.curves), MOST_CURVES)
             checked = Shape(d + count, rows - quarter, outputs)
-            flops += FOLDS * (matrix_flops(quarter, checked) + fits * quarter**3 / 3)
+            flops += QUARTERS * (matrix_flops(quarter, checked) + fits * quarter**3 / 3)
             squares = _SQUARE_BUFFERS * rows * (rows + max(COLUMNS_AT_ONCE, outputs))
             work = max(work, 8 * (squares + 2 * count * min(2 * rows, _BLOCK_ROWS)))
         held = max(8 * 3 * rows * (d + 2 * outputs), source.work_bytes(rows))

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import krbench as kb
-from krbench._extras.forecast.tail import fit_tail, window
-from krbench._extras.forecast.theory import KnownSpectrum
 from krbench._solvers.problem import Cell
+from krbench._theory.forecast.tail import fit_tail, window
+from krbench._theory.forecast.theory import KnownSpectrum
 
 RAW = {"scale": "none", "center": False, "shuffle": False}
 

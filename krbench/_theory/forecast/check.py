@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from krbench._base.notes import Note
-from krbench._extras.forecast.pilot import PilotSpectrum
-from krbench._extras.forecast.theory import Risk
 from krbench._solvers.problem import Cell, Problem, System
 from krbench._solvers.rank import EPS
 from krbench._solvers.solve import solve
+from krbench._theory.forecast.pilot import PilotSpectrum
+from krbench._theory.forecast.theory import Risk
 
-FOLDS = 4
+QUARTERS = 4
 MOST_SIZES, MOST_CURVES = 4, 12
 _MOST_RATIO = 1.5
 # Nearer the peak than this many rows, most fits lie far below their own mean.
@@ -47,7 +47,7 @@ def check_fits(
 
     `noise` is what label noise adds to the test MSE.
     """
-    quarter, expected = len(x) // FOLDS, {}
+    quarter, expected = len(x) // QUARTERS, {}
     stand_ins = [
         pair for curve in _spread(curves, MOST_CURVES) for pair in _stand_ins(curve, quarter)
     ]
@@ -61,8 +61,8 @@ def check_fits(
     power = (y - centred * y.mean(0)).square().sum(1).mean().item()
     rounding = math.sqrt(EPS) * power
     measured: dict[Cell, list[float]] = {cell: [] for cell in expected}
-    for fold in range(FOLDS):
-        inputs, targets = (torch.roll(each, -fold * quarter, 0) for each in (x, y))
+    for part in range(QUARTERS):
+        inputs, targets = (torch.roll(each, -part * quarter, 0) for each in (x, y))
         problem = Problem(inputs[:quarter], targets[:quarter], inputs[quarter:], centred=centred)
         for fit in solve(system, problem, expected):
             errors = fit.predictions - targets[quarter:].cpu().numpy()

@@ -17,7 +17,7 @@ _FALSE_ALARMS = 1e-4
 
 def check_shift(context: Context, x: Array) -> list[Note]:
     """Kolmogorov-Smirnov tests on each feature, and on the distance to the nearest pilot row."""
-    kernel, source = context.kernel, context.kernel.source
+    kernel, source = context.kernel, context.source
     count = min(COMPARED_ROWS, source.test_pool or COMPARED_ROWS)
     test = source.test(context.seed, context.trial, count).x
     # Half of the pilot's rows stand in for test rows, and both are measured from the other half.

@@ -44,18 +44,18 @@ class VarianceBound(Extra):
         return []
 
     def cost(self, context: Context) -> Cost:
-        n, columns = self.folds[0][-1].n, context.kernel.source.d + 1
-        ranks = [min(size, columns) for cells in self.folds for size in {cell.n for cell in cells}]
+        n, columns = self.sets[0][-1].n, context.source.d + 1
+        ranks = [min(size, columns) for cells in self.sets for size in {cell.n for cell in cells}]
         flops = QR * n * columns * min(n, columns) + sum(SVD / 4 * r**2 * columns for r in ranks)
         held = n + 4 * min(n, qr_rows(columns) + columns)
         return Cost(flops, 8 * columns * held, remedy="Leave it out, or lower n or d.")
 
     def of_trial(self, context: Context) -> Findings:
         """V₁ in each cell, averaged over the training sets."""
-        source, terms = context.kernel.source, context.kernel.linearization
+        source, terms = context.source, context.kernel.linearization
         gamma = getattr(self.estimator, "gamma", terms.gamma)  # an estimator may set its own
         sums = defaultdict(list)
-        for fold, cells in enumerate(self.folds):
+        for fold, cells in enumerate(self.sets):
             for cell, values in _eigenvalues(replace(context, fold=fold), cells):
                 sums[cell].append(_resolvent_sum(values, cell.n, cell.shift + gamma))
         noise = self._noise_variance(source)

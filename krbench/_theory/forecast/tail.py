@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import exprel
 
-from krbench._extras.forecast.theory import Risk, falling_root
+from krbench._theory.forecast.theory import Risk, falling_root
 
 # These three were set on the first six sets of benchmarks/forecast.py.
 _WINDOW = 5  # R's slope is fitted from a fifth of the pilot on

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from krbench._extras.forecast.theory import KnownSpectrum
 from krbench._solvers.matrices import blocks, fill, stream_rows
 from krbench._solvers.problem import Features, System
 from krbench._solvers.rank import cutoff
+from krbench._theory.forecast.theory import KnownSpectrum
 from krbench.kernels._bound import BoundKernel
 
 _MOST_EVEN_FEATURES = 3  # the linearization's 1, ψ and ψ²

@@ -6,7 +6,7 @@ fitted so that a tenth of the cases fall on each side; docs/forecast.md names th
 
 import math
 
-from krbench._extras.forecast.theory import Risk
+from krbench._theory.forecast.theory import Risk
 
 _THEORY = 0.05  # the deterministic equivalent's own error, where it suits the data
 _LARGEST_LOG = 700  # whose exponential is finite

@@ -14,15 +14,15 @@ from torch import Tensor
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._extras.errors import mean_square
-from krbench._extras.forecast.check import check_fits, check_repeats
-from krbench._extras.forecast.interval import factors
-from krbench._extras.forecast.modes import known_spectrum
-from krbench._extras.forecast.pilot import PilotSpectrum
-from krbench._extras.forecast.shift import check_shift
-from krbench._extras.forecast.sphere import harmonics
-from krbench._extras.forecast.theory import INDEFINITE, KnownSpectrum, NoForecast, Outcome, Risk
 from krbench._solvers.problem import Cell, System
 from krbench._solvers.rank import EPS, cutoff
+from krbench._theory.forecast.check import check_fits, check_repeats
+from krbench._theory.forecast.interval import factors
+from krbench._theory.forecast.modes import known_spectrum
+from krbench._theory.forecast.pilot import PilotSpectrum
+from krbench._theory.forecast.shift import check_shift
+from krbench._theory.forecast.sphere import harmonics
+from krbench._theory.forecast.theory import INDEFINITE, KnownSpectrum, NoForecast, Outcome, Risk
 from krbench.data._base import Rows, Source
 from krbench.estimators._base import Context
 from krbench.estimators._smoother import LinearSmoother
@@ -102,7 +102,7 @@ class _Reading:
 
 
 def pilot_context(context: Context, pilot: int) -> PilotContext:
-    rows = min(pilot, context.kernel.source.pool or pilot)
+    rows = min(pilot, context.source.pool or pilot)
     return PilotContext(context.kernel, context.seed, context.trial, rows=rows)
 
 
@@ -121,7 +121,7 @@ def forecasts(
     required: bool,
 ) -> tuple[dict[Cell, dict[str, Any]], list[Note]]:
     """Cells that the theory does not cover are left empty. If `required`, not all may be."""
-    context, source = pilot_context(context, pilot), context.kernel.source
+    context, source = pilot_context(context, pilot), context.source
     noise = source.noise**2 * source.outputs
     cells = sorted({cell for curve in curves.values() for cell in curve})
     columns, notes, reasons = {}, list[Note](), []
@@ -159,7 +159,7 @@ def _on_sphere(system: System, context: Context, cells: list[Cell]) -> _Reading 
     size = float(np.sum(spectrum.counts * np.abs(spectrum.values)))
     outcomes = _outcomes(spectrum, cells, system.implicit_ridge + found.rest, size)
     peaks = {"forecast_peaks": json.dumps(found.peaks, separators=(",", ":"))}
-    few = context.kernel.source.d < _LEAST_DIMENSIONS
+    few = context.source.d < _LEAST_DIMENSIONS
     flags = [
         (_FEW_DIMENSIONS, cell)
         for cell, risk in zip(cells, outcomes, strict=True)

@@ -11,9 +11,9 @@ from itertools import islice
 import numpy as np
 from scipy.special import roots_legendre
 
-from krbench._extras.forecast.modes import may_be_linear
-from krbench._extras.forecast.theory import KnownSpectrum
 from krbench._solvers.problem import System
+from krbench._theory.forecast.modes import may_be_linear
+from krbench._theory.forecast.theory import KnownSpectrum
 from krbench.data._base import Array
 from krbench.data._targets import gegenbauer, harmonic_count
 from krbench.kernels._bound import BoundKernel

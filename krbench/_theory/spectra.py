@@ -13,11 +13,11 @@ from krbench._base import grid
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._extras.base import Extra, Findings
-from krbench._extras.exponents import exponents
 from krbench._solvers.eigh import check_size
 from krbench._solvers.matrices import fill
 from krbench._solvers.problem import Cost, System
 from krbench._solvers.rank import cutoff
+from krbench._theory.exponents import exponents
 from krbench.data._base import Array
 from krbench.estimators._base import Context
 from krbench.estimators._linearized import LinearizedFeatures
@@ -39,13 +39,13 @@ class Spectra(Extra):
     spectrum: int
 
     def check(self, context: Context) -> list[Note]:
-        grid.check_pool("spectrum", self.spectrum, context.kernel.source.pool)
+        grid.check_pool("spectrum", self.spectrum, context.source.pool)
         check_size("spectrum", self.spectrum, context.kernel.device)
         return []
 
     def cost(self, context: Context) -> Cost:
         n, features = self.spectrum, self.estimator._system_at(context, self.spectrum).features
-        width = max(context.kernel.source.d, features.count if features else 0)
+        width = max(context.source.d, features.count if features else 0)
         remedy = "Give a smaller size; it need not be one of n."
         return Cost(0, 8.0 * n * (_SQUARES_HELD * n + 4 * width), remedy=remedy)
 
@@ -63,7 +63,7 @@ class Spectra(Extra):
             table["frobenius_distance"] = torch.linalg.matrix_norm(difference).item()
             tables.append(table)
         spectra = pd.concat(tables, ignore_index=True).assign(n=n)
-        return Findings(dict.fromkeys(self.folds[0], columns), spectra=spectra)
+        return Findings(dict.fromkeys(self.sets[0], columns), spectra=spectra)
 
 
 def _exponents(described: pd.Series, matrix: Tensor, target: Array) -> dict[str, Any]:

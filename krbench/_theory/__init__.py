@@ -1,0 +1,1 @@
+"""What theory says of a kernel on some data: forecasts, the variance bound and spectra."""
