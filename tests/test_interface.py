@@ -64,7 +64,7 @@ SIGNATURES = {
     "estimators.Nystrom": ({"centers": 500}, {}),
     "estimators.Tuned": ({"lengthscales": "log:0.125:8:7", "shifts": "log:1e-7:10:9"}, {}),
     "estimators.ARD": ({"rows": 2000}, {}),
-    "estimators.Sklearn": ({"model": None, "name": None}, {}),
+    "estimators.Sklearn": ({"model": None, "name": None, "raw": False}, {}),
     "estimators.Mean": ({}, {}),
     "estimators.RidgeCV": ({}, {}),
     "estimators.Forest": ({}, {}),

@@ -1,4 +1,4 @@
-"""Whether a model that is not ours still gives the numbers that it stored."""
+"""Try a model that is not ours: that it starts unfitted, and still gives what it stored."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,11 +12,21 @@ from krbench._results.columns import GRID
 from krbench._results.frames import to_pandas
 from krbench._results.record import Record
 from krbench._run.job import Job
+from krbench._run.measuring import Measuring
 from krbench._run.trial import Reused, run_trial
+from krbench.estimators import Sklearn
+from krbench.estimators._guarded import training
+from krbench.estimators._prefitted import ROWS
 
 # On fewer rows many models predict the mean, whatever their settings. More take too long.
 _FEWEST_ROWS, _MOST_ROWS = 40, 500
 _REFITS = 3
+
+
+def refuse_a_fitted_model(job: Job) -> None:
+    if isinstance(job, Measuring) and isinstance(job.estimator, Sklearn):
+        problem = job.problem(0, 0, min(ROWS, job.source.pool or ROWS))
+        job.estimator._check_unfitted(training(job.context(0), problem))
 
 
 def own_extras(job: Job) -> list[type[Extra]]:

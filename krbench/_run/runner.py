@@ -14,6 +14,7 @@ from krbench._base.files import as_path, check_writable
 from krbench._base.notes import Note, log, once, say
 from krbench._results import store
 from krbench._results.record import Record
+from krbench._run.checking import refuse_a_fitted_model
 from krbench._run.cost import Estimate
 from krbench._run.experiment import Experiment
 from krbench._run.forecasting import Forecasting
@@ -125,6 +126,7 @@ def open_jobs(
         if id(experiment.data) not in sources:
             sources[id(experiment.data)] = experiment.data._open(data_folder)
         job = kind(experiment, sources[id(experiment.data)], opened_device, solver)
+        refuse_a_fitted_model(job)
         twin = jobs.setdefault(job.id, job)
         # Kernels that are ignored make twins by design.
         if twin is not job and job.estimator.uses_kernel and not experiment.data._kernel:

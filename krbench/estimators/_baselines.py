@@ -1,6 +1,7 @@
 """Regressors that use no kernel, to set the kernel models against."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,65 +14,83 @@ import torch
 from krbench._base.rows import Array
 from krbench._solvers.problem import Cost, Shape
 from krbench.estimators._base import Estimator, Fitted
+from krbench.estimators._regressors import Regressors, together
 from krbench.estimators._training import Training
 from krbench.kernels._bound import BoundKernel
 
 # In multiples of the features' total variance, so that their units do not matter.
 # Any lower, and nearly collinear features fit the rounding of the file that they came from.
 _ALPHAS = np.logspace(-6, 6, 49)
-
-
-@dataclass(frozen=True, eq=False)
-class Baseline(Estimator):
-    def _resolve(self, kernel: BoundKernel) -> Self:
-        import_module("sklearn.ensemble")  # it takes a second, which is no part of a fit's time
-        return self
-
-
-class Regressors(Fitted):
-    """A scikit-learn regressor fitted to all outputs, or one to each."""
-
-    def __init__(
-        self, make: Callable[[], Any], x: Array, y: Array, *, jointly: bool = True
-    ) -> None:
-        self.models = []
-        for part in [y] if jointly else np.hsplit(y, y.shape[1]):
-            self.models.append(make())
-            # They may write to their rows.
-            self.models[-1].fit(x.copy(), (part if part.shape[1] > 1 else part[:, 0]).copy())
-
-    def predict(self, x: Array) -> Array:
-        return np.column_stack([model.predict(x.copy()) for model in self.models])
+_ORDINARY = 1e3
 
 
 @dataclass
 class _Constant(Fitted):
     value: Array
+    spread: Array | None
 
     def predict(self, x: Array) -> Array:
         return np.tile(self.value, (len(x), 1))
 
+    def deviation(self, x: Array) -> Array | None:
+        return None if self.spread is None else np.tile(self.spread, (len(x), 1))
+
 
 @dataclass
-class _Rescaled(Fitted):
-    """A fit to (x − origin)/spread."""
+class _InOtherUnits(Fitted):
+    """A fit to (y − origin)/unit."""
 
     inner: Fitted
     origin: Array
-    spread: Array
+    unit: float
 
-    def predict(self, x: Array) -> Array:
-        return self.inner.predict((x - self.origin) / self.spread)
+    def predict(self, x: Any) -> Array:
+        return self.inner.predict(x) * self.unit + self.origin
+
+
+@dataclass
+class _OfOtherInputs(Fitted):
+    inner: Fitted
+    inputs: Callable[[Any], Any]
+
+    def predict(self, x: Any) -> Array:
+        return self.inner.predict(self.inputs(x))
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline(Estimator):
+    """One of scikit-learn's models, which have fixed tolerances, on labels of an ordinary size."""
+
+    @abstractmethod
+    def _fit(self, train: Training, y: Array) -> Fitted: ...
+
+    def fit(self, train: Training) -> Fitted:
+        # Ordinary labels stay as they are, since rounding decides between splits that tie.
+        y = train.y
+        ranges = np.ptp(y, axis=0)
+        origin = np.where(abs(y[0]) > _ORDINARY * ranges, y[0], 0)
+        unit = float(ranges.max()) or 1.0
+        unit = 1.0 if 1 / _ORDINARY < unit < _ORDINARY**2 else unit
+        return _InOtherUnits(self._fit(train, (y - origin) / unit), origin, unit)
+
+    def _resolve(self, kernel: BoundKernel) -> Self:
+        import_module("sklearn.ensemble")  # it takes a second, which is no part of a fit's time
+        return self
+
+    def _settings(self) -> dict[str, Any]:
+        version = import_module("sklearn").__version__
+        return super()._settings() | {"estimator.fingerprint": f"scikit-learn {version}"}
 
 
 @dataclass(frozen=True)
-class Mean(Baseline):
-    """The mean of the n training labels."""
+class Mean(Estimator):
+    """The mean of the n training labels. Its deviation is theirs, times √(1 + 1/n)."""
 
     _needs_features: ClassVar[bool] = False
 
     def fit(self, train: Training) -> Fitted:
-        return _Constant(train.y.mean(0))
+        y, n = train.y, train.n
+        return _Constant(y.mean(0), y.std(0, ddof=1) * math.sqrt(1 + 1 / n) if n > 1 else None)
 
     def cost(self, n: int, shape: Shape) -> Cost:
         return Cost(1e7, 0)
@@ -87,18 +106,18 @@ class RidgeCV(Baseline):
 
     name = "ridge_cv"
 
-    def fit(self, train: Training) -> Fitted:
+    def _fit(self, train: Training, y: Array) -> Fitted:
         from sklearn import linear_model
 
-        x, y, groups = train.x, train.y, train.groups
+        x, groups = train.x, train.groups
         variance = (x - x[0]).var(0).sum()
         if variance == 0 or (groups is not None and (groups == groups[0]).all()):
-            return Mean().fit(train)
+            return _Constant(y.mean(0), None)
         alphas = variance * _ALPHAS
         if groups is None:
-            return Regressors(partial(linear_model.RidgeCV, alphas), x, y)
+            return Regressors.of(partial(linear_model.RidgeCV, alphas), x, together(y))
         alpha = alphas[left_out_errors(x, y, groups, alphas).argmin()]
-        return Regressors(partial(linear_model.Ridge, alpha, solver="svd"), x, y)
+        return Regressors.of(partial(linear_model.Ridge, alpha, solver="svd"), x, together(y))
 
     def cost(self, n: int, shape: Shape) -> Cost:
         rank = min(n, shape.d)
@@ -134,7 +153,7 @@ def left_out_errors(x: Array, y: Array, groups: np.ndarray, alphas: Array) -> Ar
 class Forest(Baseline):
     """scikit-learn's `RandomForestRegressor`: 100 fully grown trees."""
 
-    def fit(self, train: Training) -> Fitted:
+    def _fit(self, train: Training, y: Array) -> Fitted:
         from sklearn.ensemble import RandomForestRegressor
 
         x = train.x
@@ -143,10 +162,10 @@ class Forest(Baseline):
         # The trees work in float32, and take values within 1e-7 of each other as equal. In these
         # units neither an offset nor a small unit hides a feature from them.
         origin, ranges = np.median(x, axis=0), np.ptp(x, axis=0)
-        spread = np.where(ranges > 0, 1e-12 * ranges, 1)
-        trees = Regressors(lambda: forest, (x - origin) / spread, train.y)
+        inputs = partial(_rescaled, origin, np.where(ranges > 0, 1e-12 * ranges, 1))
+        trees = Regressors.of(lambda: forest, inputs(x), together(y))
         forest.n_jobs = 1  # threads would add up the trees in an order that varies
-        return _Rescaled(trees, origin, spread)
+        return _OfOtherInputs(trees, inputs)
 
     def cost(self, n: int, shape: Shape) -> Cost:
         flops = 4e9 + 4e4 * n * math.log2(n + 1) * shape.d * (1 + shape.columns)
@@ -154,18 +173,22 @@ class Forest(Baseline):
         return Cost(flops, trees + 24 * shape.d * (n + shape.n_test))
 
 
+def _rescaled(origin: Array, spread: Array, x: Array) -> Array:
+    return (x - origin) / spread
+
+
 @dataclass(frozen=True)
 class Boosting(Baseline):
     """scikit-learn's `HistGradientBoostingRegressor` with `min_samples_leaf=5`, for each output."""
 
-    def fit(self, train: Training) -> Fitted:
+    def _fit(self, train: Training, y: Array) -> Fitted:
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         # Past 10,000 rows it stops early by a random tenth of them, which would cut the groups.
         stopping = "auto" if train.groups is None else False
         settings = {"min_samples_leaf": 5, "early_stopping": stopping, "random_state": train.seed}
         make = partial(HistGradientBoostingRegressor, **settings)
-        return Regressors(make, train.x, train.y, jointly=False)
+        return Regressors.of(make, train.x, list(y.T))
 
     def cost(self, n: int, shape: Shape) -> Cost:
         flops = shape.columns * (5e9 + shape.d * (4e5 * min(n, 1000) + 2e4 * n))

@@ -1,9 +1,12 @@
 """The baselines, and users' own regressors, against scikit-learn used by hand."""
 
+from functools import partial
+
 import numpy as np
 import oracle
 import plain
 import pytest
+import sklearn
 from pytest import approx
 from refits import left_out, with_intercept
 from sklearn import ensemble, linear_model
@@ -71,6 +74,35 @@ def test_the_forest_is_seeded_from_the_trial_and_heeds_no_units():
     first, second = plain.run(DATA, estimator=Forest(), trials=2).test_mse
     assert first != second and first < 0.8 * error(Mean())
     assert error(Forest(), (X * 1e-9 + 1, Y, X_TEST * 1e-9 + 1, Y_TEST)) == approx(first, rel=0.02)
+
+
+@pytest.mark.parametrize("estimator", [Mean(), RidgeCV(), Forest(), Boosting()])
+def test_no_baseline_heeds_the_units_or_the_origin_of_y(estimator):
+    x, y, x_test, y_test = plain.rows(60, 3)
+    expected = error(estimator, (x, y, x_test, y_test))
+    for unit, origin in [(1e-8, 0), (1, 1e8), (1e40, 0), (1e-50, -1e-43)]:
+        data = x, y * unit + origin, x_test, y_test * unit + origin
+        # Rounding decides between a forest's splits that tie.
+        close = approx(expected, rel=0.05 if estimator == Forest() else 1e-5)
+        assert error(estimator, data) / unit**2 == close
+
+
+@pytest.mark.parametrize("version", ["the same", "9.0"])
+def test_a_forest_that_grows_after_its_library_changed_is_run_afresh(
+    version, tmp_path, monkeypatch
+):
+    def with_trees(count):
+        monkeypatch.setattr(ensemble, "RandomForestRegressor", partial(forest, count))
+
+    forest = ensemble.RandomForestRegressor
+    with_trees(2)
+    old = plain.run(DATA, estimator=Forest(), n=10, out=tmp_path)
+    with_trees(3)
+    if version != "the same":
+        monkeypatch.setattr(sklearn, "__version__", version)
+    grown = plain.run(DATA, estimator=Forest(), n=[10, 20], out=tmp_path)
+    assert grown.equals(plain.run(DATA, estimator=Forest(), n=[10, 20]))
+    assert grown.test_mse[0] != old.test_mse[0]
 
 
 @pytest.mark.parametrize(
