@@ -26,7 +26,7 @@ def copy_of(record: Record, number: int, growth: str) -> Record:
     experiment, trial = divmod(number, TRIALS_AN_EXPERIMENT[growth])
     name = f"{record.experiment}-{experiment}"
     changed = {} if growth == "trials" else {growth: experiment + 1}
-    rows = record.rows.assign(experiment=name, trial=trial, **changed)
+    rows = record.rows.to_pandas().assign(experiment=name, trial=trial, **changed)
     return replace(
         record, experiment=name, trial=trial, rows=rows, settings=record.settings | changed
     )
