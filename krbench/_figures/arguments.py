@@ -160,7 +160,7 @@ def rows(
         if len(placed) < len(table):
             lacking = [axis for axis in axes if table[axis].hasnans]
             data.remarks.append(f"Experiments without {' or '.join(lacking)} are left out.")
-        if view.x != view.along:
+        if view.measured:
             _keep(data, view.x)
     if kind == "heatmap":
         result = heatmap.rows(all_data, view.x, metrics)

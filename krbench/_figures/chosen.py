@@ -29,11 +29,9 @@ class Shares:
     metric: str
 
     def caption(self) -> str:
-        return f"A grid holds at most {_MOST_NAMES} names, and " + (
-            "median lengthscales: a short one is dark, and marks a feature in use."
-            if self.metric == _LENGTHSCALES
-            else "each one's share in percent, averaged over the trials."
-        )
+        if self.metric == _LENGTHSCALES:
+            return f"Of the features' lengthscales, the {_MOST_NAMES} shortest are shown."
+        return f"Weights and relevances are mean shares in percent, of the {_MOST_NAMES} largest."
 
     def _cells(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The shares, which set the colour and the order, and the texts."""

@@ -50,7 +50,7 @@ class Panel:
         # Every panel of a data set spans the same steps.
         self.steps = sorted({step for c in data.curves for step in c.rows.index.unique(level=0)})
         self.places = self.steps  # on the horizontal axis
-        if view.x != view.along:
+        if view.measured:
             self.places = sorted(pd.concat(t.points["x"] for t in self.traces).dropna())
         self.named_steps = any(isinstance(step, str | bool) for step in self.places)
         self.faded = self._worst() if fade and len(data.curves) > READABLE else []
@@ -81,9 +81,9 @@ class Panel:
             interval = ", with its 95% interval" * (MEAN in bands)
             parts = [] if all(trace.mean for trace in every) else parts
             parts.append(f"The resampled bias is the mean of {trials}{interval}.")
-        if view.x != view.along:
+        if view.measured:
             steps = [step for panel in panels for step in panel.steps]
-            reach = f", from {span(steps)}" * (len(set(steps)) > 1)
+            reach = f", from {span(steps)} (the large one)" * (len(set(steps)) > 1)
             parts.append(f"Each point is one value of {view.along}{reach}.")
         if any(panel.faded for panel in panels):
             parts.append(f"All but a panel's {_MOST_BOLD} best at its last point are pale.")
@@ -127,7 +127,7 @@ class Panel:
         look = {"markeredgewidth": 0} | look | ({"linestyle": "none"} if apart else {})
         # Curves take turns to carry a marker, so that one lying under another still shows.
         turns = min(len(x) // 5, 4) if len(curves) > 3 else 1
-        every = apart or y.hasnans or self.view.x != self.view.along
+        every = apart or y.hasnans or self.view.measured
         step = 1 if every else max(turns, -(-len(x) // 30))
         look |= {"markevery": (curves.index(trace.curve) % step, step)} | (_FADED if faded else {})
         axes.plot(x, y, label=trace.curve.name, **look)
@@ -136,11 +136,14 @@ class Panel:
         alpha = 0.2 if len(curves) <= 4 and trace.band != INTERVAL else 0.11
         if trace.band and not faded:
             low, high = (points[edge].where(y.notna()) for edge in ("low", "high"))
-            lone = (y.notna() & (apart | (y.shift(1).isna() & y.shift(-1).isna()))).to_numpy()
+            bars = apart or self.view.measured  # which may run back and forth
+            lone = (y.notna() & (bars | (y.shift(1).isna() & y.shift(-1).isna()))).to_numpy()
             if lone.any():
                 axes.vlines(x[lone], low[lone], high[lone], color=look["color"], linewidth=1)
-            if not apart:
+            if not bars:
                 axes.fill_between(x, low, high, color=look["color"], alpha=alpha, linewidth=0)
+        if self.view.measured:
+            axes.plot(x[-1:], y.iloc[-1:], **look | {"markersize": 8})
         if trace.overlay:
             keys[trace.overlay] = Line2D([], [], color=style.GREY, **OVERLAYS[trace.overlay])
         if trace.band == INTERVAL:
@@ -188,12 +191,12 @@ class Panel:
         x = self.view.x
         if found := level(self.data, self.metric):
             name, heights = found
-            if heights.max() > 1.02 * heights.min() and x == self.view.along:
+            if heights.max() > 1.02 * heights.min() and not self.view.measured:
                 places = range(len(heights)) if self.named_steps else heights.index
                 (keys[name],) = axes.plot(places, heights, **_LEVEL)
             else:
                 keys[name] = axes.axhline(heights.median(), **_LEVEL)
-        marks = thresholds(self.data, x, self.steps) if x == self.view.along else {}
+        marks = {} if self.view.measured else thresholds(self.data, x, self.steps)
         for name, sizes in marks.items():
             for size in sizes:
                 axes.axvline(size, **_THRESHOLD)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from krbench._analysis.labels import shown_apart
@@ -62,7 +62,7 @@ def set_metric_scale(
     axis: Axis, metric: str, values: np.ndarray, also: np.ndarray, name: str | None
 ) -> None:
     if name is None and metric == "coverage":
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     elif name is None and metric == "test_nlpd":
         # It is a logarithm already, and its zero means nothing. Only wild values are drawn in.
         sizes = np.abs(values[np.isfinite(values)])

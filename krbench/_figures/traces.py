@@ -30,7 +30,6 @@ _OF_MEAN: dict[str, Any] = {
     "test_mse": np.positive,
     "test_rmse": np.sqrt,
     "test_nrmse": np.sign,
-    "test_nlpd": lambda variance: np.log(2 * np.pi * np.e * variance) / 2,
 }
 
 
@@ -42,6 +41,10 @@ class View:
     along: str = "n"  # the setting that changes along a curve: x, unless that is measured
     band: tuple[float, float] | None = QUARTILES
     yscale: str | None = None
+
+    @property
+    def measured(self) -> bool:
+        return self.x != self.along
 
 
 @dataclass
@@ -135,7 +138,7 @@ def traces(data: DataSet, metric: str, view: View) -> Iterator[Trace]:
         if curve.has(forecast):
             own += _forecast(curve, forecast, view.band, alone=not measured)
         for trace in (*own, *_bound(curve, metric, named=len(data.curves) > 1)):
-            x = trace.points.index if view.x == view.along else curve.pooled(view.x)["median"]
+            x = curve.pooled(view.x)["median"] if view.measured else trace.points.index
             yield replace(trace, points=trace.points.assign(x=x))
 
 

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from results.made_up import SIZES, record, sweep, trials
-from scipy.stats import norm
 
 import krbench as kb
 from krbench._figures import plot as plotting
@@ -376,7 +375,6 @@ def test_scores_of_intervals_get_their_own_scales_and_lines():
     rows = sweep({}, columns=scores | {"test_nlpd": lambda rows: 1 - rows.n / 100})
     coverage, nlpd, nrmse = kb.plot(rows, y=["coverage", "test_nlpd", "test_nrmse"]).axes
     assert levels(coverage) == [0.9] and levels(nrmse) == [1]
-    assert levels(nlpd) == [pytest.approx(norm(scale=2).entropy())]
     assert nlpd.get_yscale() == "linear" and nlpd.get_ylim()[0] < -3
 
 
