@@ -16,7 +16,7 @@ class Header:
 
     experiment: str  # the id, such as yearmsd-rbf-krr-3fa91c07d2e45b68
     trial: int
-    # Every setting by its command-line key, `auto` resolved, in values that JSON can hold:
+    # Every setting by its command-line key, in values that JSON can hold:
     # data, data.*, kernel, kernel.*, estimator, estimator.*, n, ridge, ridge_decay, n_test,
     # seed, decomposition, resamples, extras, spectrum, pilot.
     settings: dict[str, Any]
