@@ -1,6 +1,7 @@
 """A job that fits every cell and scores it on the test rows."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -21,8 +22,9 @@ from krbench._run.extras import BY_SETTING, EXTRAS, Seconds
 from krbench._run.job import Job
 from krbench._run.scores import Parts, Score
 from krbench._solvers.blas import one_scipy_thread
-from krbench._solvers.problem import Cell, Cost, Problem, Shape
+from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape
 from krbench.data._base import Rows
+from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel
 
 _ROWS_REACHED = 1000
@@ -58,7 +60,7 @@ class Measuring(Job):
     @cached_property
     def shape(self) -> Shape:
         wants = [extra.needs for extra in self.extras if extra.needs]
-        wants += ["noise_gain"] * self._stacks_f
+        wants += ["noise_gain"] * self._stacks_f + [Seconds.name] * self._timed
         columns = self.source.outputs * (1 + self._stacks_f)
         shape = Shape(self.source.d, self.n_test, columns, frozenset(wants), self.solver)
         groups = np.zeros(1, int)
@@ -117,16 +119,12 @@ class Measuring(Job):
         drawing = self.source.work_bytes(max(cells[-1].n, shape.n_test))
         return replace(fits, bytes=max(held + fits.bytes, drawing))
 
-    def problem(self, trial: int, fold: int, n: int) -> Problem:
+    def problem(self, trial: int, fold: int, n: int, test: Rows | None = None) -> Problem:
         """The first n rows of one of a trial's training sets, and the trial's test inputs."""
-        source, seed, tensor = (
-            self.source.for_trial(trial),
-            self.experiment.seed,
-            self.kernel.tensor,
-        )
-        train, test = source.train(seed, trial, n, fold), self._test(trial)
+        source, seed = self.source.for_trial(trial), self.experiment.seed
+        train, test = source.train(seed, trial, n, fold), test or self._test(trial)
         targets = np.hstack([train.y, train.f]) if self._stacks_f else train.y
-        device = self.kernel.device
+        device, tensor = self.kernel.device, self.kernel.tensor
         groups = None if train.groups is None else torch.as_tensor(train.groups, device=device)
         rows = tensor(train.x), tensor(targets), tensor(test.x)
         settings = self.shape.wants, source.outputs, groups, self.solver
@@ -146,23 +144,36 @@ class Measuring(Job):
         scores = {
             c: Score(source, test, parts, self.decomposition, self.extras) for c in chain(*folds)
         }
-        for fold, cells in enumerate(folds):
-            context, problem = self.context(trial, fold), self.problem(trial, fold, cells[-1].n)
-            problem = replace(problem, progress=bar.set_postfix_str)
-            for together in self._sharing_work([cells]):
-                start = time.perf_counter()
-                for fit in estimator._fits(context, problem, together):
-                    if self._timed:
-                        scores[fit.cell].note({Seconds.name: time.perf_counter() - start})
-                    for note in scores[fit.cell].add(
-                        fit, partial(_reach, kernel, problem, fit.cell)
-                    ):
-                        noted[note].append(fit.cell)
-                    bar.update()
+        for problem, fit, seconds in self._fits(trial, folds, test, bar):
+            if self._timed:
+                scores[fit.cell].note({Seconds.name: seconds})
+            for note in scores[fit.cell].add(fit, partial(_reach, kernel, problem, fit.cell)):
+                noted[note].append(fit.cell)
+            bar.update()
         labels = {"label_variance": label_variance(test), "label_mean_square": mean_square(test.y)}
         shared = {**described, **labels, **source.columns, **self._feature_rank}
         columns = {c: (scores[c].columns() if c in scores else {}) | shared for c in self.folds[0]}
         return Findings(columns, notes)
+
+    def _fits(
+        self, trial: int, sets: list[list[Cell]], test: Rows, bar: tqdm
+    ) -> Iterator[tuple[Problem, Fit, float]]:
+        """Each set's fits, with the seconds since their shared work began."""
+        estimator, left = self.binding(trial).estimator, [set(cells) for cells in sets]
+        rows = partial(self.problem, trial, test=test)
+        if isinstance(estimator, LinearSmoother):
+            batched = estimator._batched_fits(self.context(trial), self.shape, sets, rows)
+            for index, problem, fit in batched:
+                left[index].remove(fit.cell)
+                yield problem, fit, np.nan
+        for index, cells in enumerate(map(sorted, left)):
+            if not cells:
+                continue
+            problem = replace(rows(index, cells[-1].n), progress=bar.set_postfix_str)
+            for together in self._sharing_work([cells]):
+                start = time.perf_counter()
+                for fit in estimator._fits(self.context(trial, index), problem, together):
+                    yield problem, fit, time.perf_counter() - start
 
     @cached_property
     def _feature_rank(self) -> dict[str, int]:

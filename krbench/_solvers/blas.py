@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import scipy
 import torch
-from scipy.linalg import cython_blas, lapack
+from scipy.linalg import cython_blas, cython_lapack, lapack
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
@@ -67,6 +67,12 @@ class Torch:
             block.copy_(factor)
         return int(failed_at)
 
+    def factor_each_(self, stack: Tensor) -> list[bool]:
+        """Factor matrices that are stored by columns, and say which had a factor."""
+        failed_at = stack.new_empty(len(stack), dtype=torch.int32)
+        torch.linalg.cholesky_ex(stack, out=(stack, failed_at))
+        return (failed_at == 0).tolist()
+
 
 class OpenBlas(Torch):
     """The same through SciPy, with one thread for each task."""
@@ -109,6 +115,14 @@ class OpenBlas(Torch):
             block.numpy().T[:] = factor
         return failed_at
 
+    def factor_each_(self, stack: Tensor) -> list[bool]:
+        def factor_(matrix: Tensor) -> bool:
+            failed_at = ctypes.c_int64()
+            _call("dpotrf", b"L", len(matrix), matrix, failed_at)
+            return not failed_at
+
+        return list(self.pool.map(factor_, stack))
+
 
 @cache
 def _scipys() -> ThreadpoolController:
@@ -147,9 +161,9 @@ def one_scipy_thread() -> Iterator[None]:
 
 
 @contextmanager
-def fastest(flops: float, on_cpu: bool) -> Iterator[Torch]:
+def fastest(flops: float, on_cpu: bool, least: float = _LEAST_FLOPS) -> Iterator[Torch]:
     """The library for one operation of this size, on as many threads as torch may use."""
-    if not (on_cpu and flops >= _LEAST_FLOPS and faster_openblas()):
+    if not (on_cpu and flops >= least and faster_openblas()):
         yield Torch()
         return
     blas = OpenBlas(torch.get_num_threads())
@@ -178,7 +192,7 @@ def _flag(matrix: Tensor) -> bytes:
     return b"N" if _by_columns(matrix) else b"T"
 
 
-def _call(name: str, *arguments: bytes | int | float | Tensor) -> None:
+def _call(name: str, *arguments: bytes | int | float | Tensor | ctypes.c_int64) -> None:
     """Call a BLAS routine on the tensors' own memory. SciPy's wrappers would copy a view."""
     passed: list[object] = []
     for argument in arguments:
@@ -192,6 +206,8 @@ def _call(name: str, *arguments: bytes | int | float | Tensor) -> None:
             passed += [ctypes.c_void_p(stored.data_ptr()), ctypes.byref(ctypes.c_int64(step))]
         elif isinstance(argument, bytes):
             passed.append(argument)
+        elif isinstance(argument, ctypes.c_int64):
+            passed.append(ctypes.byref(argument))
         elif isinstance(argument, int):
             passed.append(ctypes.byref(ctypes.c_int64(argument)))  # on x86, also a 32-bit one
         else:
@@ -201,7 +217,8 @@ def _call(name: str, *arguments: bytes | int | float | Tensor) -> None:
 
 @cache
 def _routine(name: str) -> Callable[..., None]:
-    capsule, api = ctypes.py_object(cython_blas.__pyx_capi__[name]), ctypes.pythonapi
+    capsules = cython_blas.__pyx_capi__ | cython_lapack.__pyx_capi__
+    capsule, api = ctypes.py_object(capsules[name]), ctypes.pythonapi
     signature = ctypes.PYFUNCTYPE(ctypes.c_char_p)(("PyCapsule_GetName", api))(capsule)
     address = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyCapsule_GetPointer", api))(capsule, signature)
     return ctypes.CFUNCTYPE(None)(address)

@@ -22,9 +22,9 @@ class Labels:
         """What the fit to the first n rows solves for."""
         return self.centre(self.columns[:n], n)
 
-    def mean(self, n: int) -> Tensor | float:
-        """What that took off the labels."""
-        return 0.0
+    def mean(self, n: int | list[int]) -> Tensor:
+        """What that took off the labels, at one size or at each of some."""
+        return self.columns.new_zeros(())
 
     def centre(self, image: Tensor, n: int) -> Tensor:
         """From a linear image of `columns`, the same image of `at(n)`."""
@@ -58,5 +58,5 @@ class CentredLabels(Labels):
         falls = sums[:, :-1] / others.where(others > 0, torch.nan)  # of ȳ, without the group
         return lambda image, rows: image[..., :-1] + image[..., -1:] * falls[rows]
 
-    def mean(self, n: int) -> Tensor:
-        return self._origin + self._means[n - 1]
+    def mean(self, n: int | list[int]) -> Tensor:
+        return self._origin + self._means[torch.tensor(n, device="cpu") - 1]

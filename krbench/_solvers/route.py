@@ -84,7 +84,7 @@ class Predictor:
 
     evaluate: Callable[[Tensor], Tensor]
     weights: Tensor
-    mean: Tensor | float
+    mean: Tensor
 
     def __call__(self, new: Tensor) -> Tensor:
         parts = new.split(stream_rows(len(self.weights)))

@@ -83,6 +83,14 @@ def test_a_factor_stops_where_the_matrix_is_no_longer_definite(lanes, rows):
         assert_allclose(factor.dense(), np.linalg.cholesky(matrix[:rows, :rows]), atol=1e-13)
 
 
+@pytest.mark.parametrize("library", [blas.Torch(), blas.OpenBlas(2)], ids=["torch", "scipy"])
+def test_a_stack_is_factored_in_place_from_its_lower_halves(library):
+    good, bad = [[4.0, np.nan], [2, 10]], [[1.0, np.nan], [2, 1]]
+    stack = torch.tensor([good, bad, good], dtype=torch.float64).mT.contiguous().mT
+    assert library.factor_each_(stack) == [True, False, True]
+    assert stack[::2].tril().tolist() == [[[2, 0], [1, 3]]] * 2
+
+
 def test_scipy_is_given_only_memory_that_it_can_read():
     square = torch.ones(4, 4, dtype=torch.float64)
     for bad in (square.float(), square.repeat(2, 2)[::2, ::2], square[:1].expand(4, 4)):
