@@ -232,6 +232,8 @@ def every_route():
         base,
         many,
         replace(many, decomposition="none"),
+        replace(base, data=kb.data.Digits(), decomposition="resample", resamples=2),
+        replace(base, data=kb.data.Digits(), decomposition="none", extras=["loo_mse", "dof"]),
         replace(base, n="lin:10:250:9", kernel=kb.kernels.NTK(), extras=["loo_mse"]),
         replace(base, estimator=kb.estimators.Linearized(), extras=["loo_mse"]),
         replace(base, estimator=kb.estimators.Nystrom(30), kernel=kb.kernels.Laplace("median")),
@@ -242,7 +244,7 @@ def every_route():
 def test_no_tensor_falls_back_on_the_default_device():
     """One that did would sit on the CPU in a GPU run. Here it would hold no data."""
     expected = kb.run(every_route())
-    assert set(expected.route) == {"prefix", "cholesky", "path", "features"}
+    assert set(expected.route) >= {"prefix", "batch", "path", "features"}
     with torch.device("meta"):
         pd.testing.assert_frame_equal(kb.run(every_route()), expected)
 
