@@ -1,5 +1,7 @@
 """The command line: arguments in, an exit status out."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +15,8 @@ from krbench._cli.verbs import VERBS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        _spare_full_collections()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not be UTF-8
     try:
@@ -27,6 +31,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `krbench | head`; Python would flush again on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+
+
+def _spare_full_collections() -> None:
+    """Each walks every object of torch and pandas: a second in all, while importing and at exit."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 200)
+    atexit.register(gc.freeze)
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -7,10 +7,10 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from krbench._analysis.tuned import tuned
 from krbench._base.errors import KrbenchError
 from krbench._base.files import as_path, protect_inputs, remove_stale
 from krbench._cli.compose import hydra_session
@@ -107,23 +107,24 @@ def _out(sweep: Sweep) -> Path:
 
 def _write(records: list[Record], out: Path) -> Iterator[str]:
     """Write each table and its figure, and give a line that names each file."""
-    from krbench._figures.arguments import tuned
-
     for name, csv in (("risk", out / "results.csv"), ("spectra", out / "spectra.csv")):
         if (rows := table(records, name)).empty:
             continue
         write_csv(rows, csv)
         yield f"Table:  {csv}"
-        yield _draw(rows, out / f"{name}.png")
+        yield _draw(rows, csv, out / f"{name}.png")
         if name == "risk" and not tuned(rows).empty:
-            yield _draw(rows, out / "chosen.png", kind="chosen")
+            yield _draw(rows, csv, out / "chosen.png", kind="chosen")
 
 
-def _draw(rows: pd.DataFrame, figure: Path, **arguments: Any) -> str:
-    from krbench._figures.plot import plot
+def _draw(rows: pd.DataFrame, csv: Path, figure: Path, kind: str = "curves") -> str:
+    from krbench._figures.stamp import bears, stamp
 
     try:
-        plot(rows, path=figure, **arguments)
+        if not bears(figure, current := stamp(csv.read_bytes(), rows.attrs, kind)):
+            from krbench._figures import plot, style
+
+            style.save(plot.plot(rows, kind=kind), figure, current)
     except BaseException as error:
         remove_stale(figure)
         if not isinstance(error, KrbenchError):

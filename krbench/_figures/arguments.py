@@ -10,6 +10,7 @@ from krbench._analysis.curves import DataSet, data_sets
 from krbench._analysis.labels import counted, grouped
 from krbench._analysis.table import RATIO, identifying, names_data_set, numeric
 from krbench._analysis.text import listed
+from krbench._analysis.tuned import tuned
 from krbench._base.checks import choice
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._figures import heatmap
@@ -20,12 +21,6 @@ from krbench._figures.traces import View, shows
 from krbench._results.columns import CHOSEN, COMPONENTS, FORECASTS, LISTS, REPEATS, UNUSABLE
 
 _MOST_VALUES, _MOST_SIZES, _FEW_SIZES = 40, 12, 6
-
-
-def tuned(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of models that chose a ridge or a lengthscale themselves."""
-    columns = table.reindex(columns=["ridge", *CHOSEN])
-    return table[columns.pop("ridge").isna() & columns.notna().any(axis=1)]
 
 
 def _axes(table: pd.DataFrame, x: object, kind: str) -> tuple[str, str]:

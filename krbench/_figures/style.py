@@ -81,12 +81,13 @@ def look(index: int) -> dict[str, Any]:
     return {"color": palette[index % len(palette)], "marker": marker}
 
 
-def image(figure: Figure, kind: str, dpi: int | None = None) -> bytes:
+def image(figure: Figure, kind: str, dpi: int | None = None, stamp: str = "") -> bytes:
     content = io.BytesIO()
     # Our own figures are laid out to fit their width, which a tight box would change.
     box = {"savefig.bbox": None} if isinstance(figure, NotebookFigure) else {}
     with mpl.rc_context(_users_first(_SAVING) | box):
-        figure.savefig(content, format=kind, dpi=dpi, metadata=_METADATA[kind])
+        metadata = _METADATA[kind] | ({"Comment": stamp} if stamp else {})
+        figure.savefig(content, format=kind, dpi=dpi, metadata=metadata)
     return content.getvalue()
 
 
@@ -97,5 +98,6 @@ def image_path(path: object) -> Path:
     return result
 
 
-def save(figure: Figure, path: Path) -> None:
-    write_whole(path, image(figure, image_path(path).suffix[1:].lower()))
+def save(figure: Figure, path: Path, stamp: str = "") -> None:
+    """A PNG file can hold a `stamp`."""
+    write_whole(path, image(figure, image_path(path).suffix[1:].lower(), stamp=stamp))

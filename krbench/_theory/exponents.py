@@ -1,7 +1,7 @@
 """The capacity and source exponents of a kernel matrix and a target."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy  # which loads its slow `optimize` on first use
 from scipy.special import logsumexp
 
 from krbench.data._base import Array
@@ -21,6 +21,8 @@ def exponents(eigenvalues: Array, energies: Array) -> dict[str, float]:
         return logsumexp(power * logs, b=energies) - power * logs.mean()
 
     power = (
-        minimize_scalar(misfit, bounds=(-20, 40), method="bounded").x if energies.any() else np.nan
+        scipy.optimize.minimize_scalar(misfit, bounds=(-20, 40), method="bounded").x
+        if energies.any()
+        else np.nan
     )
     return {"capacity": float(capacity), "source": float((power - 1) / (2 * capacity))}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # which loads its slow `optimize` on first use
 
 from krbench._solvers.problem import Cell
 from krbench._solvers.rank import cutoff
@@ -47,7 +47,9 @@ INDEFINITE = NoForecast(
 
 def falling_root(excess: Callable[[float], float], low: float, high: float) -> float:
     """Where a decreasing function of a positive number is zero, to a relative 1e-13."""
-    return math.exp(brentq(lambda log: excess(math.exp(log)), *np.log([low, high]), xtol=1e-13))
+    return math.exp(
+        scipy.optimize.brentq(lambda log: excess(math.exp(log)), *np.log([low, high]), xtol=1e-13)
+    )
 
 
 def signs_matter(
