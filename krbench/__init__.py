@@ -7,8 +7,9 @@ from krbench._base.errors import KrbenchError
 
 if _typing.TYPE_CHECKING:
     from krbench import data, estimators, kernels
-    from krbench._analysis.compare import compare, ranks
+    from krbench._analysis.compare import compare
     from krbench._analysis.needed import needed
+    from krbench._analysis.ranks import ranks
     from krbench._analysis.rates import rates
     from krbench._extras.base import Extra
     from krbench._figures.plot import plot
@@ -48,7 +49,7 @@ _HOMES = {
     "load": "_results.store",
     "needed": "_analysis.needed",
     "plot": "_figures.plot",
-    "ranks": "_analysis.compare",
+    "ranks": "_analysis.ranks",
     "rates": "_analysis.rates",
     "report": "_report.page",
     "run": "_run.runner",

@@ -34,7 +34,7 @@ SIGNATURES = {
         {"ridge": None, "ridge_decay": None, "trial": 0, "data_dir": None, "device": "cpu"},
     ),
     "compare": ({"table": REQUIRED, "n": None, "metric": "test_mse", "reference": None}, {}),
-    "ranks": ({"table": REQUIRED, "metric": "test_mse"}, {}),
+    "ranks": ({"table": REQUIRED, "metric": "test_mse", "reference": None}, {}),
     "rates": ({"table": REQUIRED, "y": "test_mse", "n_min": None}, {}),
     "needed": ({"table": REQUIRED, "target": REQUIRED, "y": "test_mse"}, {}),
     "data.UCI": ({"set": None}, REAL | {"scale": "standard", "split": "rotate"}),

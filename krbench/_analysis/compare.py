@@ -1,16 +1,20 @@
-"""`krbench.compare` and `krbench.ranks`: which model is best at each n, and how surely."""
+"""`krbench.compare`: which model is best on each data set at each n, and how surely."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from krbench._analysis.contest import Contest
 from krbench._analysis.curves import data_sets
-from krbench._analysis.labels import counted, grouped, joined
-from krbench._analysis.models import Model, check_metric, distinct_in, models, shared_sizes
-from krbench._analysis.spread import Spread, coverages
+from krbench._analysis.labels import counted, grouped, joined, span
+from krbench._analysis.metrics import with_metric
+from krbench._analysis.models import Cells, Model, distinct_in, models, shared_sizes
+from krbench._analysis.repeats import INTERPOLATING
+from krbench._analysis.spread import coverages
 from krbench._analysis.table import tidy
 from krbench._analysis.text import listed
 from krbench._base.checks import integer
@@ -18,65 +22,77 @@ from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._base.notes import Note, say
 from krbench._results.columns import GRID
 
-COLUMNS = ["data", "model", "n", "mean", "stderr", "difference", "low", "high", "p_value", "rank"]
-_MORE = ["tied", "reference", "coverage", "trials", "seconds"]
-_ROUNDING = 1e-9  # one model, solved by two routes, differs from itself by less
+COLUMNS = [
+    *("data", "model", "n", "mean", "stderr", "difference", "low", "high", "p_value", "rank"),
+    *("ratio", "ratio_low", "ratio_high", "verdict", "imprecise"),
+]
+_MORE = ["winner", "reference", "coverage", "trials", "seconds"]
 _BEST_RIDGE = (
     "Each ridge is a model here, and the best is picked with the test rows, so its error is "
     "optimistic. estimator=tuned picks without them."
 )
 _SAME_DATA = "Run them with the same data settings, n_test and seed."
+_Entry = tuple[Model, dict[int, Cells]]
 
 
-@dataclass
 class Comparison:
     """Models side by side. What cannot be paired is left out, and the notes say why.
 
-    `rows` has the public columns and these: `tied`, for the best and the models not told apart
-    from it; the `reference`'s name; the `coverage` of the interval; the number of `trials`;
-    and the `seconds` that a fit took.
+    Args:
+        n: A size; "all" or None for all or the largest that a data set's models share; or "any"
+            for every size, with the models that ran at it.
     """
 
-    all_models: Sequence[Model]
-    metric: str = "test_mse"
-    n: int | str | None = None
-    reference: str | None = None
-    notes: list[Note] = field(default_factory=list, init=False)
-
-    def __post_init__(self) -> None:
-        entries = [(m, m.values(self.metric)) for m in distinct_in(self.all_models, self.metric)]
-        if lacking := [model.name for model, values in entries if values.empty]:
-            self.notes.append(
-                Note(f"Left out where they have no {self.metric}: {listed(lacking)}.")
-            )
-        entries = [entry for entry in entries if not entry[1].empty]
+    def __init__(
+        self,
+        all_models: Sequence[Model],
+        metric: str = "test_mse",
+        n: int | str | None = None,
+        reference: str | None = None,
+    ) -> None:
+        self.all_models, self.metric = all_models, metric
+        self.notes = [Note(text) for model in all_models for text in model.data_set.counted_once]
+        entries = self._entries()
         self.entrants = [model for model, _ in entries]
-        self.refusals, lines = list[str](), list[dict[str, Any]]()
+        self.reference = reference and _named(reference, [model.name for model in self.entrants])
+        self.refusals, self.contests = list[str](), list[Contest]()
         for alike in grouped(entries, lambda entry: entry[0].data):
             try:
-                lines += self._on_one_data_set(alike)
+                self.contests += [self._contest(alike, size) for size in _sizes(n, alike)]
             except KrbenchError as error:
                 self.refusals.append(f"{alike[0][0].data} is not compared. {error}")
-        self.rows = pd.DataFrame(lines, columns=[*COLUMNS, *_MORE])
-        self.paired = bool(self.rows.duplicated(["data", "n"]).any())
+        self.paired = any(len(contest.entries) > 1 for contest in self.contests)
         self._refuse_lone_models()
         ridged = [m for m in self.entrants if m.curve.settings.get("ridge") is not None]
         kinds = grouped(ridged, lambda m: (m.data, joined(m.curve.label, GRID)))
         self.notes += [Note(_BEST_RIDGE)] * (len(kinds) < len(ridged))
-        self.notes += self._loose_ties()
-        self.notes += [Note(text, warning=True) for text in self.refusals]
+        self.notes += [Note(text, warning=True) for text in (*self._cautions(), *self.refusals)]
 
-    def _loose_ties(self) -> list[Note]:
-        """A tie reads as "about as good", which one wild trial can make far from true."""
-        best = self.rows.groupby(["data", "n"])["mean"].transform("min")
-        loose = self.rows[self.rows["tied"].eq(True) & (best > 0) & (self.rows["mean"] > 2 * best)]
-        loose = loose.iloc[np.argsort(-loose["mean"] / best[loose.index])]
-        names = dict.fromkeys(f"{row.model} on {row.data}" for row in loose.itertuples())
-        text = (
-            "Not told apart from the best, though with over twice its error: "
-            f"{listed(names)}. The trials are too few or too scattered to decide. Raise trials."
-        )
-        return [Note(text)] * bool(names)
+    def _entries(self) -> list[_Entry]:
+        """A model whose sound fits never give the metric is absent, also where its fits failed."""
+        distinct = distinct_in(self.all_models, self.metric)
+        entries = [(model, model.cells(self.metric)) for model in distinct]
+        fitted = {m.name for m in distinct if 0 in m.curve.rows["left_out"].to_numpy()}
+        scored = {m.name for m in distinct if m.curve.has(self.metric)}
+        kept = [(m, cells) for m, cells in entries if cells and m.name not in fitted - scored]
+        if lacking := [m.name for m, cells in entries if not cells or m.name in fitted - scored]:
+            self.notes.append(
+                Note(f"Left out where they have no {self.metric}: {listed(lacking)}.")
+            )
+        return kept
+
+    def _contest(self, entries: Sequence[_Entry], n: int) -> Contest:
+        at_n = {model.name: cells[n] for model, cells in entries if n in cells}
+        contest = Contest(entries[0][0], n, at_n, self.metric)
+        if contest.finished and not contest.trials:
+            cause = "Its models share no seed and trial, so they did not meet the same rows."
+            raise KrbenchError(f"{cause} {_SAME_DATA}")
+        every = set().union(*(at_n[name] for name in contest.finished))
+        if short := listed(name for name in contest.finished if len(at_n[name]) < len(every)):
+            used = f"only the {counted([contest.trials], 'trial')} that all its models share"
+            text = f"On {contest.data} the comparison uses {used}. Some are missing for {short}."
+            self.notes.append(Note(text, warning=True))
+        return contest
 
     def _refuse_lone_models(self) -> None:
         """Rows that stand alone, where the user must have expected a rival beside them."""
@@ -88,78 +104,84 @@ class Comparison:
             names = listed(map(str, lone))
             self.refusals.append(f"Not paired, as no other model met the same data: {names}.")
             self.refusals[-1] += f" {_SAME_DATA}"
-            self.rows = self.rows[~self.rows["data"].isin([model.data for model in lone])]
+            self.contests = [c for c in self.contests if all(c.data != m.data for m in lone)]
 
-    def _on_one_data_set(self, entries: list[tuple[Model, pd.DataFrame]]) -> list[dict[str, Any]]:
-        reference = self.reference and _named(self.reference, [model for model, _ in entries])
-        sizes, data, lines = _sizes(self.n, entries), entries[0][0].data, []
-        for model, values in entries:
-            self.notes += model.gaps(self.metric, values[sizes])
-        for n in sizes:
-            sound, results = {m.name: v[n].dropna() for m, v in entries if v[n].notna().any()}, {}
-            if sound:
-                values = self._paired(sound, data)
-                rows = next(model.rows for model, _ in entries if model.name in sound)
-                results = _contest(values, Spread(values, rows, n), reference).to_dict("index")
-            at_n: list[Any] = [
-                {"data": data, "model": model.name, "n": int(n), "seconds": model.seconds(n)}
-                | results.get(model.name, {})
-                for model, _ in entries
-            ]
-            lines += sorted(at_n, key=lambda line: line.get("rank", np.inf))
-        return lines
+    def _where(self, holds: Callable[[Contest, str], bool]) -> str:
+        found = [(f"{m} on {c.data}", c.n) for c in self.contests for m in c.entries if holds(c, m)]
+        alike = grouped(found, lambda pair: pair[0])
+        return listed(f"{same[0][0]} at n = {span(n for _, n in same)}" for same in alike)
 
-    def _paired(self, by_model: dict[str, pd.Series], data: str) -> pd.DataFrame:
-        values = pd.concat(by_model, axis=1)
-        shared = values.dropna()
-        if shared.empty:
-            cause = "Its models share no seed and trial, so they did not meet the same rows."
-            raise KrbenchError(f"{cause} {_SAME_DATA}")
-        if len(shared) < len(values):
-            used = f"only the {counted([len(shared)], 'trial')} that all its models share"
-            short = listed(values.columns[values.isna().any()])
-            text = f"On {data} the comparison uses {used}. Some are missing for {short}."
-            self.notes.append(Note(text, warning=True))
-        return shared
+    def _cautions(self) -> Iterable[str]:
+        if failed := self._where(lambda contest, name: name not in contest.finished):
+            yield f"Last, as a trial failed or gave no finite {self.metric}: {failed}."
+        if imprecise := self._where(Contest.imprecise):
+            yield f"Imprecise, as rounding may have left under four digits: {imprecise}."
+        shares: dict[str, float] = {}
+        for contest in self.contests:
+            for name in contest.finished:
+                if (share := np.mean(contest.values(name, "test_overlap"))) > 0:
+                    shares[contest.data] = share
+        if shares:
+            each = "; ".join(f"{100 * share:.3g}% on {data}" for data, share in shares.items())
+            yield f"Some test rows also train, which favours models that memorise: {each}."
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The public columns, and these.
+
+        `winner` marks the first place; `reference` is the model that the tests are against;
+        `coverage` says what the interval covers; then the `trials`, and the `seconds` of a fit.
+        """
+        lines = [row for contest in self.contests for row in contest.rows(self.reference)]
+        return pd.DataFrame(lines, columns=[*COLUMNS, *_MORE])
 
     def by_place(self) -> list[list[Any]]:
         """The rows of each data set and size, the best first."""
         return grouped(self.rows.itertuples(), lambda row: (row.data, row.n))
 
+    def _loose_ties(self) -> list[Note]:
+        """A tie reads as "about as good", which one wild trial can make far from true."""
+        names = listed(
+            f"{row.model} on {row.data}"
+            for rows in self.by_place()
+            for base in (row for row in rows if row.model == row.reference)
+            for row in rows
+            if row.verdict == "tied" and row.ratio > 0 and row.mean > 2 * base.mean
+        )
+        text = (
+            f"Not told apart from {self.reference or 'the best'}, though with over twice its "
+            f"error: {names}. The trials are too few or too scattered to decide. Raise trials."
+        )
+        return [Note(text)] * bool(names)
+
     def remarks(self) -> list[Note]:
         """What the intervals cover, then what was left out."""
         known = self.rows[["data", "coverage"]].dropna().drop_duplicates()
         covered = coverages(zip(known["data"], known["coverage"], strict=True))
-        return [*map(Note, covered), *dict.fromkeys(self.notes)]
+        return [*map(Note, covered), *self._loose_ties(), *dict.fromkeys(self.notes)]
 
-    def require_rows(self) -> None:
-        if self.rows.empty:
+    def require_contests(self) -> None:
+        if not self.contests:
             raise KrbenchError("\n".join(self.refusals) or f"No model has a finite {self.metric}.")
 
-    def ranks(self) -> pd.DataFrame:
-        """Over the data sets on which every model has a value at that n."""
-        rows = self.rows.dropna(subset="mean")
-        places = [rows["n"], rows["data"]]
-        means = rows["mean"].groupby(places)
-        best = means.transform("min")
-        with np.errstate(divide="ignore", invalid="ignore"):
-            log_ratio = np.log((rows["mean"] / best).mask(rows["rank"] == 1, 1).where(best >= 0))
-        rows = rows.assign(rank=rows["rank"].groupby(places).rank(), ratio=log_ratio)
-        whole = rows[means.transform("size") == len({model.name for model in self.entrants})]
-        result = whole.groupby(["n", "model"], as_index=False).agg(
-            rank=("rank", "mean"),
-            ratio=("ratio", lambda logs: np.exp(logs.mean(skipna=False))),
-            sets=("data", "size"),
-        )
-        return result.sort_values(["n", "rank"], kind="stable", ignore_index=True)
+
+def _parts(name: str) -> set[str]:
+    return {part.strip() for part in name.split(",")}
 
 
-def _named(reference: str, candidates: Iterable[Model]) -> str:
-    """The model with this name, or the only one whose name has all its parts."""
-    names = [model.name for model in candidates]
-    parts = {part.strip() for part in str(reference).split(",")}
-    found = [name for name in names if parts <= set(name.split(", "))]
-    found = [name for name in found if parts == set(name.split(", "))] or found
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+(?:\.\d+)?", name.casefold()))
+
+
+def _named(reference: str, candidates: Iterable[str]) -> str:
+    """The model with this name; or the only one whose name has all its parts, or all its words."""
+    names, wanted = list(dict.fromkeys(candidates)), _parts(reference)
+    found = [name for name in names if wanted == _parts(name)]
+    found = found or [name for name in names if wanted <= _parts(name)]
+    if not found and "interpolant" in wanted:  # it counts once, under another of its names
+        rest = wanted - {"interpolant"} | {"ridge=0"}
+        found = [n for n in names if rest <= _parts(n) and _parts(n) & set(INTERPOLATING)]
+    found = found or [name for name in names if set() < _words(reference) <= _words(name)]
     if len(found) == 1:
         return found[0]
     quoted = [f'"{name}"' for name in found or names]
@@ -167,68 +189,37 @@ def _named(reference: str, candidates: Iterable[Model]) -> str:
     raise bad_value("reference", reference, f"{cause} {suggest(reference, quoted)}")
 
 
-def _sizes(n: int | str | None, entries: Sequence[tuple[Model, pd.DataFrame]]) -> list[int]:
-    shared = shared_sizes(values.columns for _, values in entries)
+def _sizes(n: int | str | None, entries: Sequence[_Entry]) -> list[int]:
+    shared = shared_sizes(cells for _, cells in entries)
+    if n == "any":
+        return sorted({size for _, cells in entries for size in cells})
     if not shared:
         raise KrbenchError("Its models share no size. Run them at one n, or filter the table.")
     if n is None or n == "all":
         return shared if n else shared[-1:]
     if n not in shared:
-        lacking = listed(model.name for model, values in entries if n not in values)
+        lacking = listed(model.name for model, cells in entries if n not in cells)
         sizes = ", ".join(map(str, shared))
         raise bad_value("n", n, f"it was not run for {lacking}. All models share {sizes}.")
     return [int(n)]
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
-    order = np.argsort(p_values)
-    stepped = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(stepped, 1)[np.argsort(order)]
-
-
-def _contest(values: pd.DataFrame, spread: Spread, reference: str | None) -> pd.DataFrame:
-    """A row for each column of `values`."""
-    draws, count = spread.draws, values.shape[1]
-    differences = draws[:, :, None] - draws[:, None, :]  # by draw, model and rival
-    differences[:, (np.abs(differences) <= _ROUNDING * np.abs(draws[:, None])).all(axis=0)] = 0
-    mean, raw = differences.mean(axis=0), spread.p_value(differences)
-    rank = 1 + (mean > _ROUNDING * np.abs(draws.mean(axis=0))).sum(axis=1)
-    best = int(rank.argmin())
-    # The best is picked after the fact, so any pair might have been the one shown.
-    p_values, pairs = np.full((count, count), np.nan), np.triu_indices(count, 1)
-    p_values[pairs] = p_values[pairs[::-1]] = holm(raw[pairs])
-    result = pd.DataFrame(
-        {"mean": draws.mean(axis=0), "stderr": spread.stderr(draws), "rank": rank},
-        index=values.columns,
-    ).assign(tied=(rank == 1) | (p_values[best] >= 0.05), coverage=spread.coverage)
-    result = result.assign(reference=reference or values.columns[best], trials=len(values))
-    if reference and reference not in values:  # it failed at this size
-        return result
-    base = list(values).index(reference) if reference else best
-    if reference:
-        others = np.arange(count) != base
-        p_values[base, others] = holm(raw[base, others])
-    difference, margin = mean[:, base], spread.margin(differences[:, :, base])
-    return result.assign(
-        difference=difference,
-        low=difference - margin,
-        high=difference + margin,
-        p_value=p_values[base],
-    )
+def models_with(table: pd.DataFrame, metric: object) -> list[Model]:
+    """Of a user's table, which must have the metric."""
+    table = with_metric(tidy(table), "metric", metric)
+    return models(data_sets(table), table)
 
 
 def comparison(
-    table: pd.DataFrame, n: object = None, metric: object = "test_mse", reference: object = None
+    table: pd.DataFrame, n: object = None, metric: str = "test_mse", reference: object = None
 ) -> Comparison:
     """From a user's arguments."""
-    table = tidy(table)
     if isinstance(n, str) and n != "all":
         raise bad_value("n", n, 'give one size, or "all".')
     size = n if n is None or isinstance(n, str) else integer("n", n)
     name = None if reference is None else str(reference)
-    all_models = models(data_sets(table), table)
-    result = Comparison(all_models, check_metric("metric", metric, table), size, name)
-    result.require_rows()
+    result = Comparison(models_with(table, metric), metric, size, name)
+    result.require_contests()
     return result
 
 
@@ -240,30 +231,16 @@ def compare(
 ) -> pd.DataFrame:
     """Compare each data set's models trial by trial, with a row for each data set and model.
 
-    `difference` is the model's mean less the reference's, and `low` and `high` bound it at 95%.
-    `p_value` has Holm's correction. A note says what the intervals cover.
+    `ratio` is the model's score over the reference's, as a geometric mean, and `difference` is its
+    mean less the reference's. Both have 95% intervals. `p_value` tests the log ratios, with Holm's
+    correction for the other models, and `verdict` says the same in a word. A note says what the
+    intervals cover.
 
     Args:
         n: A size, or "all". By default the largest that all of a data set's models share.
-        metric: A column in which lower is better.
+        metric: A column in which lower is better, or "coverage", in which nearest to 90% is.
         reference: A model's name, or a part of it such as "boosting". By default the best model.
     """
     result = comparison(table, n, metric, reference)
     say(*result.remarks())
-    return result.rows[COLUMNS].reset_index(drop=True)
-
-
-NO_RANKS = "No data set has every model at one n, so there are no ranks. Filter the table."
-
-
-def ranks(table: pd.DataFrame, metric: str = "test_mse") -> pd.DataFrame:
-    """For each n and model: its mean `rank` over data sets, and its `ratio` to the best model.
-
-    The ratio is a geometric mean. `sets` counts the data sets on which every model ran at that n,
-    and no other enters.
-    """
-    compared = comparison(table, "all", metric)
-    say(*dict.fromkeys(compared.notes))
-    if (result := compared.ranks()).empty:
-        raise KrbenchError(NO_RANKS)
-    return result
+    return result.rows[COLUMNS]

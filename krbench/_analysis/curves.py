@@ -1,8 +1,9 @@
 """A table as data sets and their curves. Only seeds and trials are ever pooled."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,18 @@ import pandas as pd
 
 from krbench._analysis.groups import Group, by_data_set, joined_up
 from krbench._analysis.labels import Label, Settings, counted, curve_labels, data_titles, joined
-from krbench._analysis.table import identifying, in_order, names_data_set, numeric, plain, tidy
+from krbench._analysis.repeats import one_interpolant, outdated, replacements
+from krbench._analysis.table import (
+    derived_in,
+    identifying,
+    in_order,
+    names_data_set,
+    numeric,
+    plain,
+    tidy,
+)
 from krbench._base.errors import KrbenchError, bad_value
-from krbench._results.columns import EXTRAPOLATED, FORECASTS, LISTS, REPEATS, UNUSABLE
+from krbench._results.columns import EXTRAPOLATED, FORECASTS, LISTS, REPEATS, UNUSABLE, jackknife
 
 QUARTILES = (0.25, 0.75)
 
@@ -29,7 +39,6 @@ class Curve:
     experiments: set[str]
     positions: list[int]  # of its rows in the table, repeated cells included
     label: Label = field(default_factory=dict)
-    look: int = 0  # the same in every data set for curves of one name
 
     @property
     def name(self) -> str:
@@ -76,6 +85,8 @@ class DataSet:
     units: str
     curves: list[Curve]
     remarks: list[str]  # what a reader must know about the rows that were joined or left out
+    settings: Settings = field(default_factory=dict)
+    counted_once: list[str] = field(default_factory=list)  # the remarks that bear on verdicts
 
     def sizes(self) -> list[float]:
         """The values of d."""
@@ -92,22 +103,39 @@ def _disagree(rows: pd.DataFrame, cell: list[str]) -> bool:
     return not np.allclose(values.min(), values.max(), equal_nan=True, **_SAME_CELL)
 
 
-def _curves(group: Group, values: pd.DataFrame, axes: Sequence[str]) -> list[Curve]:
-    """One curve, in which a repeated cell counts once; or one an experiment, if they disagree."""
-    cell = [*axes, *REPEATS]
-    rows = values.iloc[group.positions]
-    parts: Any = rows.groupby("experiment") if _disagree(rows, cell) else [(None, rows)]
-    curves = []
-    for experiment, part in parts:
-        if experiment is not None and _disagree(part, cell):
+def _parts(group: Group, values: pd.DataFrame, cell: list[str]) -> list[Group]:
+    """The group as it is, or a part for each of its experiments if they disagree about a cell."""
+    repeats = len(set(values["cell"].to_numpy()[group.positions])) < len(group.positions)
+    if not (repeats and _disagree(rows := values.iloc[group.positions], cell)):
+        experiment = group.settings.get("experiment")
+        return [Group(group.settings | {"experiment": experiment}, group.positions)]
+    parts = []
+    for name, part in rows.groupby("experiment"):
+        if _disagree(part, cell):
             raise KrbenchError(
-                f"table: rows of {experiment} have the same settings, seed and trial but other "
+                f"table: rows of {name} have the same settings, seed and trial but other "
                 "risks. Keep every column that `run` or `load` gave, and filter only rows."
             )
-        best_first = part.sort_values(["left_out", "imprecise"], kind="stable")
-        once = best_first.drop(columns="experiment").groupby(cell).first()
-        settings = group.settings | {"experiment": group.settings.get("experiment", experiment)}
-        curves.append(Curve(settings, once, set(part["experiment"]), sorted(part.index)))
+        parts.append(Group(group.settings | {"experiment": name}, list(part.index)))
+    return parts
+
+
+def _curves(groups: Sequence[Group], values: pd.DataFrame, axes: Sequence[str]) -> list[Curve]:
+    """A cell that several experiments hold counts once, by its soundest row."""
+    cell, curves = [*axes, *REPEATS], []
+    parts = [part for group in groups for part in _parts(group, values, cell)]
+    # pandas takes as long for a few rows as for thousands, so all curves go through it together.
+    rows = values.iloc[[position for part in parts for position in part.positions]]
+    numbers = np.repeat(range(len(parts)), [len(part.positions) for part in parts])
+    best_first = rows.assign(curve=numbers).sort_values(["left_out", "imprecise"], kind="stable")
+    once = best_first.drop(columns=["experiment", "cell"]).groupby(["curve", *cell]).first()
+    edges = once.index.get_level_values(0).searchsorted(range(len(parts) + 1))
+    once, experiments = once.droplevel(0), values["experiment"].to_numpy()
+    for part, (start, end) in zip(parts, pairwise(edges), strict=True):
+        own = set(experiments[part.positions])
+        curves.append(Curve(part.settings, once.iloc[start:end], own, sorted(part.positions)))
+    # Models with no kernel come last.
+    curves.sort(key=lambda c: (c.settings.get("kernel") == "none", in_order(c.settings.values())))
     return curves
 
 
@@ -117,24 +145,24 @@ def _values(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
     # A flag with gaps is no number, and older tables lack it.
     drawn = dict.fromkeys([*numeric(table), EXTRAPOLATED, "imprecise"])
     result = table.reindex(columns=[name for name in drawn if name not in placing]).astype(float)
-    result = result.assign(**{name: table[name] for name in LISTS if name in table})
+    lists = [name for name in (*LISTS, *map(jackknife, drawn)) if name in table]
+    result = result.assign(**{name: table[name].astype(object) for name in lists})
     status = table.reindex(columns=["status"])["status"]
     outcomes = result.columns.difference(identifying(table.columns), sort=False)
     result.loc[status.isin(UNUSABLE), outcomes] = np.nan
     left_out = status.isin(UNUSABLE).astype(float).mask(status == "forecast")
     places = {name: table[name].map(plain) if name in axes else table[name] for name in placing}
-    return result.assign(left_out=left_out, **places)
+    result = result.assign(left_out=left_out, **places).astype({"experiment": object})
+    return result.assign(cell=result.groupby(placing[1:]).ngroup()).copy()
 
 
-def _name(all_data: Sequence[DataSet], also: Sequence[str]) -> None:
-    """Give each curve its label and its look, and remark on the rows that it lost."""
+def _name(all_data: Sequence[DataSet], also: Sequence[str], derived: Collection[str]) -> None:
+    """Give each curve its label, and remark on the rows that it lost."""
     everywhere = [curve.settings for data in all_data for curve in data.curves]
-    looks: dict[str, int] = {}
     for data in all_data:
-        labels = curve_labels([curve.settings for curve in data.curves], everywhere, also)
+        labels = curve_labels([c.settings for c in data.curves], everywhere, also, derived)
         for curve, label in zip(data.curves, labels, strict=True):
             curve.label = label
-            curve.look = looks.setdefault(curve.name, len(looks))
             if count := int(curve.rows["left_out"].sum()):
                 rows = counted([count], f"{' or '.join(UNUSABLE)} row")
                 data.remarks.append(f"Left out: {rows} of {curve.name}.")
@@ -152,15 +180,18 @@ def data_sets(
     if any(names_data_set(x, data) for data in rows["data"].unique()):
         remedy = "it changes the data set, and data sets never share an axis. Leave x out."
         raise bad_value("x", x, remedy)
-    values, found = _values(rows, axes), by_data_set(rows, axes, also)
-    result = []
+    merges: list[str] = []
+    if "ridge" in rows and not {"estimator", "ridge"} & set(axes):
+        rows, merges = one_interpolant(rows)
+    values, old = _values(rows, axes), outdated(rows)
+    found, result = by_data_set(rows.drop(index=old.index), axes, also), []
     for title, (data, all_groups) in zip(data_titles([s for s, _ in found]), found, strict=True):
         groups, remarks = joined_up(all_groups, values[x])
-        curves = [curve for group in groups for curve in _curves(group, values, axes)]
-        # Models with no kernel come last.
-        curves.sort(
-            key=lambda c: (c.settings.get("kernel") == "none", in_order(c.settings.values()))
+        curves = _curves(groups, values, axes)
+        experiments = set().union(*(curve.experiments for curve in curves))
+        said = merges + replacements(old, title, data.get("data_digest"), experiments)
+        result.append(
+            DataSet(title, units.get(data["data"], ""), curves, remarks + said, data, said)
         )
-        result.append(DataSet(title, units.get(data["data"], ""), curves, remarks))
-    _name(result, also)
+    _name(result, also, derived_in(rows))
     return result

@@ -1,5 +1,6 @@
 """Which rows of a table belong to one data set, and to one curve."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -55,11 +56,12 @@ def _keys(table: pd.DataFrame, axes: Sequence[str]) -> list[str]:
 
 def _groups(table: pd.DataFrame, keys: list[str]) -> list[Group]:
     by = list(dict.fromkeys([*keys, "status"])) if "status" in table else keys
+    by += ["automatic"] * ("automatic" in table)
     numbers = table.groupby(by, dropna=False, sort=False).ngroup()
-    groups = []
-    for positions in numbers.groupby(numbers).indices.values():
-        row = table.iloc[positions[0]]
-        settings = {key: plain(row[key]) for key in keys}
+    firsts, groups = table.loc[~numbers.duplicated(), by].to_dict("records"), []
+    for row, positions in zip(firsts, numbers.groupby(numbers).groups.values(), strict=True):
+        words = json.loads(plain(row.get("automatic")) or "{}")  # as given, such as "auto"
+        settings = {key: words.get(key, plain(row[key])) for key in keys}
         if settings.get("ridge") == 0 and "ridge_decay" in settings:
             settings["ridge_decay"] = None  # λ is 0 whatever the decay
         if row.get("status") == "forecast" and "n_test" in settings:

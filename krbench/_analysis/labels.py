@@ -1,7 +1,7 @@
 """Names for curves and data sets: enough to tell them apart, and no more."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from pathlib import PurePath
 from typing import Any, TypeVar
 
@@ -93,17 +93,21 @@ def _tells_apart(key: str, alike: Sequence[Settings]) -> bool:
 
 
 def labels(
-    all_settings: Sequence[Settings], always: Iterable[str], elsewhere: Sequence[Settings] = ()
+    all_settings: Sequence[Settings],
+    always: Iterable[str],
+    elsewhere: Sequence[Settings] = (),
+    derived: Collection[str] = DERIVED,
 ) -> list[Label]:
     """Name the keys in `always`, those the user varied, and any still needed to tell two apart.
 
-    A model's setting counts as varied also if it has another value in `elsewhere`.
+    A model's setting counts as varied also if it has another value in `elsewhere`. One in
+    `derived` never does, since the user may not have given it.
     """
     keys, always = list(all_settings[0]), set(always)
     result: list[Label] = [{} for _ in all_settings]
     alike = [list(zip(all_settings, result, strict=True))]  # in every key so far
     for key in keys:
-        given = key not in DERIVED
+        given = key not in derived
         peers = [*all_settings, *(elsewhere if given and key.startswith(_OF_MODEL) else ())]
         varied, texts = _was_varied(key, peers), shown_apart(each[key] for each in peers)
         prefix = "" if key in COMPONENTS else f"{_short_name(key, keys)}="
@@ -117,12 +121,15 @@ def labels(
 
 
 def curve_labels(
-    all_settings: Sequence[Settings], elsewhere: Sequence[Settings] = (), also: Iterable[str] = ()
+    all_settings: Sequence[Settings],
+    elsewhere: Sequence[Settings],
+    also: Iterable[str],
+    derived: Collection[str],
 ) -> list[Label]:
     """Labels for one data set's curves, which no other model has in `elsewhere`."""
     decays = any(settings.get("ridge_decay") for settings in (*all_settings, *elsewhere))
     always = [*COMPONENTS, *(GRID if decays else ("n", "ridge")), "n/d", *also]
-    result = labels(all_settings, always, elsewhere)
+    result = labels(all_settings, always, elsewhere, derived)
     for settings, label in zip(all_settings, result, strict=True):
         for pair in IMPLIED.keys() & settings.items():
             label.pop(IMPLIED[pair], None)

@@ -1,20 +1,21 @@
 """A table's curves as models, grouped by the data that they met, with their values by trial."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from krbench._analysis.curves import Curve, DataSet
 from krbench._analysis.labels import Settings, joined, labels, span
-from krbench._analysis.table import identifying, numeric
-from krbench._base.checks import choice
 from krbench._base.notes import Note
-from krbench._results.columns import REPEATS
 
 # A model may see the same rows through these. Any other setting of the data changes the rows.
 _VIEWS = ("data.scale", "data.center", "data.components")
+
+Cells = dict[tuple[int, int], dict[str, Any]]  # the columns of one size, by seed and trial
 
 
 @dataclass
@@ -23,26 +24,37 @@ class Model:
     data: str  # the same for models that met the same data, and for no others
     data_set: DataSet
     curve: Curve
-    rows: pd.DataFrame  # the table's own
+    table: pd.DataFrame
 
     def __str__(self) -> str:
         return f"{self.name} on {self.data}"
 
+    @property
+    def rows(self) -> pd.DataFrame:
+        """The table's own."""
+        return self.table.iloc[self.curve.positions]
+
+    def cells(self, metric: str) -> dict[int, Cells]:
+        """By size, where the metric was measured or a fit failed."""
+        rows, forecast = self.curve.rows, metric.startswith("forecast_")
+        found, names = defaultdict[int, Cells](dict), list(rows.columns)
+        for (n, seed, trial), values in zip(rows.index, rows.to_numpy().tolist(), strict=True):
+            cell = dict(zip(names, values, strict=True))
+            if not math.isnan(cell[metric if forecast else "left_out"]):  # a forecast has none
+                found[int(n)][seed, trial] = cell
+        return {
+            n: cells
+            for n, cells in found.items()
+            if any(cell["left_out"] == 1 or not math.isnan(cell[metric]) for cell in cells.values())
+        }
+
     def values(self, metric: str) -> pd.DataFrame:
-        """A row for each seed and trial, and a column for each n that was run.
-
-        A size at which any trial failed is empty as a whole: its other trials are the lucky ones.
-        """
-        rows = self.curve.rows.reindex(columns=[metric, "left_out"])
-        if metric.startswith("forecast_"):
-            return rows[metric].dropna().unstack("n").sort_index(axis=1)
-        rows = rows.dropna(subset="left_out")  # which only a forecast lacks
-        ran = (rows[metric].notna() | (rows["left_out"] == 1)).groupby("n").transform("any")
-        sound = np.isfinite(rows[metric]).groupby("n").transform("all")
-        return rows[metric].where(sound)[ran].unstack("n").sort_index(axis=1)
-
-    def seconds(self, n: int) -> float:
-        return self.curve.rows["seconds"].loc[n].median() if self.curve.has("seconds") else np.nan
+        """A row for each seed and trial, and a column for each n, which is empty unless `sound`."""
+        by_size = {
+            n: {trial: cell[metric] for trial, cell in cells.items() if sound(cells, metric)}
+            for n, cells in (self.cells(metric) if metric in self.curve.rows else {}).items()
+        }
+        return pd.DataFrame(by_size, dtype=float).sort_index()
 
     def gaps(self, metric: str, values: pd.DataFrame) -> list[Note]:
         """The warning about the empty sizes among `values`."""
@@ -50,6 +62,12 @@ class Model:
             return []
         cause = f"a trial failed, did not converge or has no {metric}"
         return [Note(f"{self} is left out at n = {span(sizes)}, where {cause}.", warning=True)]
+
+
+def sound(cells: Cells, metric: str) -> bool:
+    """Whether every trial has a value. If one failed, the others are the lucky ones."""
+    forecast = metric.startswith("forecast_")  # which is infinite at a peak
+    return forecast or all(math.isfinite(cell[metric]) for cell in cells.values())
 
 
 def distinct_in(all_models: Sequence[Model], metric: str) -> list[Model]:
@@ -63,15 +81,9 @@ def distinct_in(all_models: Sequence[Model], metric: str) -> list[Model]:
     return list(once.values())
 
 
-def shared_sizes(all_sizes: Iterable[pd.Index]) -> list[int]:
+def shared_sizes(all_sizes: Iterable[Iterable[Any]]) -> list[int]:
     sets = [set(map(int, sizes)) for sizes in all_sizes]
     return sorted(set.intersection(*sets)) if sets else []
-
-
-def check_metric(key: str, metric: object, table: pd.DataFrame) -> str:
-    placing = {*identifying(table.columns), *REPEATS}
-    names = (name for name in numeric(table) if name not in placing and table[name].notna().any())
-    return choice(key, metric, map(str, names))
 
 
 def _conditions(curves: Sequence[Curve]) -> list[Settings]:
@@ -92,5 +104,5 @@ def models(all_data: Sequence[DataSet], table: pd.DataFrame) -> list[Model]:
         for curve, met in zip(data.curves, labels(conditions, ()), strict=True):
             title = ", ".join([data.title, *met.values()])
             name = joined(curve.label, without=conditions[0])
-            result.append(Model(name, title, data, curve, table.iloc[curve.positions]))
+            result.append(Model(name, title, data, curve, table))
     return result

@@ -9,7 +9,8 @@ import pandas as pd
 from krbench._analysis import text
 from krbench._analysis.curves import data_sets
 from krbench._analysis.labels import metric_name
-from krbench._analysis.models import Model, check_metric, models
+from krbench._analysis.metrics import with_metric
+from krbench._analysis.models import Model, models
 from krbench._analysis.spread import Spread, coverages
 from krbench._analysis.table import tidy
 from krbench._base.checks import number
@@ -32,12 +33,12 @@ def crossing(curve: pd.Series, target: float) -> float:
     return float(np.ceil(size * (1 - 1e-12)))
 
 
-def _measured(model: Model, values: pd.DataFrame) -> pd.DataFrame:
+def _measured(model: Model, y: str, values: pd.DataFrame) -> pd.DataFrame:
     """The mean and its 95% band at each size."""
     bands = {}
     for n in values.columns[values.notna().any()]:
-        spread = Spread(values[[n]].dropna(), model.rows)
-        mean, margin = spread.draws.mean(), spread.margin(spread.draws)[0]
+        found = Spread.along(model, y, [n]).estimate()
+        mean, margin = found.mean[0], found.margin[0]
         bands[n] = [mean, mean - margin, mean + margin]
     return pd.DataFrame(bands.values(), np.array([*bands], int), _EDGES, dtype=float)
 
@@ -52,7 +53,7 @@ def _read(model: Model, target: float, y: str, notes: list[Note]) -> dict[str, A
     forecast_name = y if y in FORECASTS.values() else FORECASTS.get(y)
     values = pd.DataFrame() if y == forecast_name else model.values(y)
     notes += model.gaps(y, values)
-    measured = _measured(model, values)
+    measured = _measured(model, y, values)
     beyond = _forecast(model, forecast_name) if forecast_name else measured[:0]
     beyond = beyond[beyond.index > max(measured.index, default=0)]
     if values.empty and beyond.empty:
@@ -72,9 +73,9 @@ def _read(model: Model, target: float, y: str, notes: list[Note]) -> dict[str, A
     sizes = {edge: crossing(curves[edge], target) for edge in _EDGES}
     if row["basis"] == "measured":
         # Whether trials are separate evidence depends on the size that the answer falls at.
-        spread = Spread(values[[measured.index[-1]]].dropna(), model.rows, sizes["n"])
+        spread = Spread.along(model, y, measured.index[-1:], sizes["n"])
         row["coverage"] = spread.coverage
-        if np.isnan(spread.freedom):
+        if np.isnan(spread.estimate().stderr[0]):
             sizes |= {"low": np.nan, "high": np.nan}
     return row | sizes | {"at_once": bool((curves["n"] <= target).all())}
 
@@ -112,7 +113,7 @@ def needed(table: pd.DataFrame, target: float, y: str = "test_mse") -> pd.DataFr
     table = tidy(table)
     forecast_alone = isinstance(y, str) and FORECASTS.get(y) in table
     if not forecast_alone:
-        check_metric("y", y, table)
+        table = with_metric(table, "y", y)
     result, notes = sizes_needed(models(data_sets(table), table), number("target", target), y)
     say(*notes)
     return result

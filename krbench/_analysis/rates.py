@@ -8,7 +8,8 @@ from scipy.special import stdtrit
 
 from krbench._analysis.curves import data_sets
 from krbench._analysis.labels import span
-from krbench._analysis.models import Model, check_metric, models
+from krbench._analysis.metrics import with_metric
+from krbench._analysis.models import Model, models
 from krbench._analysis.spread import Spread, coverages
 from krbench._analysis.table import tidy
 from krbench._base.checks import integer
@@ -45,9 +46,8 @@ def _slope(model: Model, y: str, values: pd.DataFrame, notes: list[Note]) -> dic
         notes.append(Note(f"{model} has no slope, which takes two sizes.", warning=True))
         return {}
     sizes = values.columns[usable]
-    spread = Spread(values[sizes].map(np.log), model.rows)
-    x = np.log(sizes.to_numpy(float))
-    x, logs = x - x.mean(), spread.draws
+    spread, x = Spread.along(model, y, sizes), np.log(sizes.to_numpy(float))
+    x, logs = x - x.mean(), np.log(spread.draws)
     slopes = logs @ x / (x @ x)
     if _bends(logs, logs - logs.mean(axis=1, keepdims=True) - np.outer(slopes, x)):
         steps = np.diff(logs.mean(axis=0)) / np.diff(x)
@@ -57,7 +57,8 @@ def _slope(model: Model, y: str, values: pd.DataFrame, notes: list[Note]) -> dic
             "peak; near a noise floor, use y=excess_risk."
         )
         notes.append(Note(text, warning=True))
-    slope, margin = slopes.mean(), spread.margin(slopes) if np.ptp(logs, axis=0).any() else np.nan
+    found = spread.estimate(lambda scores: np.log(scores) @ x / (x @ x))
+    slope, margin = found.mean, found.margin if np.ptp(logs, axis=0).any() else np.nan
     return {
         "slope": slope,
         "low": slope - margin,
@@ -85,8 +86,7 @@ def rates(table: pd.DataFrame, y: str = "test_mse", n_min: int | None = None) ->
     Args:
         n_min: Smaller sizes are left out.
     """
-    table = tidy(table)
-    check_metric("y", y, table)
+    table = with_metric(tidy(table), "y", y)
     least = 0 if n_min is None else integer("n_min", n_min, least=0)
     rows, notes = [], list[Note]()
     for model in models(data_sets(table), table):

@@ -87,6 +87,12 @@ def identifying(columns: Iterable[Any]) -> list[str]:
     return [key for key in keys if key in present]
 
 
+def derived_in(table: pd.DataFrame) -> set[str]:
+    """The settings whose values may have been worked out, for all that the table says."""
+    told = "automatic" in table and table["automatic"].notna().all()
+    return set(DERIVED) - ({"kernel.lengthscale", "estimator.gamma"} if told else set())
+
+
 def names_data_set(key: str, data: object) -> bool:
     """Whether rows that differ in `key` are of different data sets, and share no axes."""
     if key in ("data", "data.label", "data_digest"):

@@ -1,15 +1,36 @@
 """Numbers, lists and tables as text."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
 NO_VALUE = "-"
+_MARKS = {
+    "†": "is not told apart from {} at the 5% level, and may still differ",
+    "?": "could not be tested against {}",
+    "‡": "is imprecise: rounding may have left under four digits",
+}
 _MOST_LISTED = 4
 
 
 class Bold(str):
     """A cell that the page and LaTeX set in bold."""
+
+
+def _marks(row: Any) -> str:
+    return {"tied": "†", "untested": "?"}.get(row.verdict, "") + "‡" * bool(row.imprecise)
+
+
+def marked(text: str, row: Any) -> str:
+    """Text about a row of `compare` or `ranks`, with the marks that all outputs share."""
+    return (Bold if row.winner else str)(text + _marks(row))
+
+
+def legend(rows: Iterable[Any], reference: str | None = None) -> list[str]:
+    """A sentence for each mark that these rows have."""
+    used, against = "".join(map(_marks, rows)), reference or "the best"
+    return [f"{mark} {text.format(against)}." for mark, text in _MARKS.items() if mark in used]
 
 
 def number(value: float, digits: int = 4, *, zeros: bool = False) -> str:
@@ -41,8 +62,9 @@ def frame(rows: Sequence[dict[str, str]]) -> pd.DataFrame:
 
 
 def aligned(table: pd.DataFrame, left: int = 1) -> list[str]:
-    """Indented lines for a terminal. The first `left` columns are flush left."""
+    """Indented lines for a terminal. The first `left` columns are flush left, and * is bold."""
     cells = [list(table.columns), *table.to_numpy().tolist()]
+    cells = [[f"*{cell}" if isinstance(cell, Bold) else cell for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     sides = ["<" if place < left else ">" for place in range(len(widths))]
     return ["".join(map("  {:{}{}}".format, row, sides, widths)).rstrip() for row in cells]

@@ -12,13 +12,13 @@ from krbench._analysis.compare import Comparison
 from krbench._analysis.curves import Curve, DataSet
 from krbench._analysis.labels import common, grouped, joined, metric_name
 from krbench._analysis.models import models
-from krbench._analysis.text import number
+from krbench._analysis.text import legend, marked, number
 from krbench._figures.facets import MODEL
 from krbench._figures.looks import READABLE, Look
 from krbench._figures.scales import set_scale
 from krbench._figures.wording import shortened
 
-_BEST, _TIED = "★", "≈"
+_BEST = "★"
 _LONGEST_NAME = 40
 
 
@@ -30,8 +30,9 @@ class Ranking:
     picked: bool  # whether a model stands for its worse settings
 
     def caption(self) -> str:
+        marks = legend([row for _, row in self.entries])
         return (
-            f"Ranking: {_BEST} is best, and {_TIED} not told apart from it."
+            " ".join([f"Ranking: {_BEST} is best.", *marks])
             + " Each model's best setting is picked with the test rows." * self.picked
         )
 
@@ -42,11 +43,11 @@ class Ranking:
         start = min(0, *means) if axes.get_xscale() != "log" else min(means) / 2
         for place, (curve, row) in enumerate(self.entries):
             axes.plot([start, row.mean], [place, place], markevery=[1], **looks[curve])
-            mark = f"{_BEST} " if row.rank == 1 else f"{_TIED} " if row.tied is True else ""
-            font: Any = {"fontsize": "small", "weight": "bold" if row.rank == 1 else "normal"}
+            mark = f"{_BEST} " * row.winner
+            font: Any = {"fontsize": "small", "weight": "bold" if row.winner else "normal"}
             name = mark + shortened(joined(curve.label, shared), _LONGEST_NAME)
             axes.text(start, place - 0.15, name, va="bottom", parse_math=False, **font)
-            value = number(row.mean, 3, zeros=True)
+            value = marked(number(row.mean, 3, zeros=True), row)
             axes.text(row.mean, place, f"  {value}", va="center_baseline", in_layout=False, **font)
         axes.set(yticks=[], ylim=(len(self.entries) - 0.6, -0.8), xmargin=0.3)
         axes.set_xlim(left=start)

@@ -1,43 +1,117 @@
 """Across data sets: each model's mean rank, and its ratio to the best, against n."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from scipy.optimize import isotonic_regression
 
-from krbench._analysis.labels import counted, span
+from krbench._analysis.labels import counted, metric_name, span
+from krbench._analysis.ranks import Ranks
 from krbench._figures import layout, style
+from krbench._figures.looks import Look, by_model
 from krbench._figures.scales import set_scale
-from krbench._figures.wording import axis_name
+from krbench._figures.wording import axis_name, shortened
 
-_MOST_TICKS = 8
+_MOST_TICKS, _MOST_MODELS, _LEADERS, _LONGEST_NAME = 6, 16, 3, 30
+_DOTS: dict[str, Look] = {
+    "best": {"marker": "*", "markersize": 11},
+    "not told apart from {}": {"marker": "o", "markersize": 5},
+    "told apart": {"marker": "o", "markersize": 4, "markerfacecolor": "white"},
+    "not tested": {"marker": "|", "markersize": 5},
+}
 
 
-def draw(table: pd.DataFrame, looks: Mapping[str, int], metric: str) -> Figure:
-    """`table` is that of `krbench.ranks`, and `looks` has each model's `Curve.look`."""
-    # Such as the whole pool of a small data set, which would put a kink in every line.
-    lone, table = table[table["sets"] == 1], table[table["sets"] > 1]
+def _dot(row: Any) -> str:
+    best, tied, apart, untested = _DOTS
+    kinds = {"tied": tied, "reference": tied, "untested": untested}
+    return best if row.winner else kinds.get(row.verdict, apart)
+
+
+def _line(axes: Axes, rows: pd.DataFrame, name: str, look: Look, *, leads: bool) -> None:
+    rows, colour = rows.replace(np.inf, np.nan), look["color"]
+    weight: Look = {"linewidth": 2, "zorder": 3} if leads else {"linewidth": 0.9, "alpha": 0.7}
+    axes.plot(rows["n"], rows[name], **look | weight | {"marker": ""})
+    edges = rows["n"], rows[f"{name}_low"], rows[f"{name}_high"]
+    if len(rows) == 1:
+        axes.vlines(*edges, color=colour, linewidth=6, alpha=0.2)
+    elif leads:
+        axes.fill_between(*edges, color=colour, alpha=0.16, linewidth=0)
+    for row in rows.itertuples():
+        axes.plot(row.n, getattr(row, name), color=colour, zorder=4, **_DOTS[_dot(row)])
+
+
+def _name_lines(
+    axes: Axes, last: pd.DataFrame, looks: Mapping[str, Look], leaders: Sequence[str]
+) -> None:
+    """Names at the right edge, as near their lines' ends as they can be without touching."""
+    steps = np.arange(len(last)) * np.ptp(axes.get_ylim()) / (_MOST_MODELS + 1)
+    heights = isotonic_regression(last["rank"] - steps).x.clip(min=1) + steps
+    for row, height in zip(last.itertuples(), heights, strict=True):
+        model, font = str(row.model), {"fontsize": "small", "parse_math": False}
+        font |= {"color": looks[model]["color"], "weight": "bold" if model in leaders else "normal"}
+        text = shortened(model, _LONGEST_NAME) + "‡" * bool(row.imprecise)
+        axes.text(1.02, height, text, transform=axes.get_yaxis_transform(), va="center", **font)
+
+
+def draw(ranks: Ranks) -> Figure:
+    """The leaders, and any reference, have thick lines and their 95% intervals as bands."""
+    table, names = ranks.shown, ranks.order
+    standing = table.groupby("model")["rank"].mean().sort_values(kind="stable").index
+    leaders = list(table["model"][table["winner"] | (table["model"] == ranks.reference)])
+    leaders = list(dict.fromkeys([*leaders, *standing[: _LEADERS + (len(names) == _LEADERS + 1)]]))
+    drawn = list(dict.fromkeys([*leaders, *standing]))[:_MOST_MODELS]
+    table = table[table["model"].isin(drawn)]
+    curves = {model.name: model.curve for model in ranks.compared.entrants}
+    by_curve = by_model([curves[name] for name in curves if name in drawn]).of
+    looks = {name: by_curve[curves[name]] for name in drawn}
     sets = table.groupby("n")["sets"].first()
     ticks = sets.iloc[np.unique(np.linspace(0, len(sets) - 1, _MOST_TICKS).round().astype(int))]
-    labels = {"rank": "mean rank (1 is best)", "ratio": "ratio to the best"}
+    labels = {"rank": "mean rank", "ratio": "ratio to each set's best"}
+    ratios = table["ratio"][np.isfinite(table["ratio"])]
+    labels = labels if len(ratios) else {"rank": labels["rank"]}
+    # A few hopeless models would press the others onto the axis.
+    top = ratios[ratios <= 1.5 * ratios.median() ** 2].max() * 1.05
 
     def paint(panels: list[Axes]) -> layout.Entries:
         for axes, (name, label) in zip(panels, labels.items(), strict=True):
-            for model, look in looks.items():
-                rows = table[table["model"] == model]
-                axes.plot(rows["n"], rows[name].replace(np.inf, np.nan), **style.look(look))
+            for model in reversed(drawn):
+                _line(
+                    axes, table[table["model"] == model], name, looks[model], leads=model in leaders
+                )
             axes.set(xscale="log", xlabel=f"{axis_name('n')} (data sets)", ylabel=label)
             axes.set_xticks(ticks.index, [f"{n}\n({count})" for n, count in ticks.items()])
             axes.set_xticks([], minor=True)
-        panels[0].set_ylim(0.8, len(looks) + 0.2)
+        panels[0].set_ylim(table["rank_high"].max() + 0.3, 0.7)
         panels[0].yaxis.set_major_locator(MaxNLocator(integer=True))
-        set_scale(panels[1].yaxis, table["ratio"], name="log" if table["ratio"].max() > 3 else None)
-        return list(zip(panels[0].lines, looks, strict=True))
+        last = table.assign(imprecise=table.groupby("model")["imprecise"].transform("any"))
+        last = last.drop_duplicates("model", keep="last").sort_values("rank", kind="stable")
+        _name_lines(panels[0], last, looks, leaders)
+        for axes in panels[1:]:
+            set_scale(axes.yaxis, ratios[ratios <= top], name="log" if top > 3 else "linear")
+            axes.set_ylim(top, top**-0.04)
+        used = set(map(_dot, table.itertuples()))
+        return [
+            (Line2D([], [], color=style.GREY, linestyle="none", **look), text.format(against))
+            for text, look in _DOTS.items()
+            if text in used
+        ]
 
-    title = f"By {metric}: {counted([len(looks)], 'model')} on {counted(sets, 'data set')}"
-    caption = "A data set counts where every model ran at that n. The ratio is a geometric mean."
-    remarks = [f"Left out: n = {span(lone['n'])} where only one has it."] if len(lone) else []
-    return layout.draw([layout.Row(title, caption, remarks, 2, 2, paint, 3.8)])
+    against, lone = ranks.reference or "the best", ranks.rows["n"][ranks.rows["sets"] == 1]
+    remarks = {
+        f"Only the best {len(drawn)} models are drawn.": len(drawn) < len(names),
+        f"Ratios above {top:.2g} are cut off.": (ratios > top).any(),
+        "A model is last where it failed, and then has no ratio.": table["failed"].any(),
+        "‡ has imprecise results.": table["imprecise"].any(),
+        f"Left out: n = {span(lone) if len(lone) else ''}, which only one data set has.": len(lone),
+    }
+    title = f"By {metric_name(ranks.metric)}: {counted([len(names)], 'model')}"
+    caption = "Higher up is better. Bands are the leaders' 95% intervals, over the data sets."
+    said = [text for text, holds in remarks.items() if holds]
+    title += f" on {counted(sets, 'data set')}"
+    return layout.draw([layout.Row(title, caption, said, len(labels), len(labels), paint, 4.4)])

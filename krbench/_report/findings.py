@@ -58,12 +58,22 @@ def _name(text: str, risk: str, extrapolated: bool) -> str:
     return f"{text} ({kind})" if text else kind
 
 
+def _standing(curves: Sequence[Curve], risk: str, sizes: Sequence[int]) -> float:
+    """The lowest mean risk among the curves, at the last of the sizes that each has."""
+    means = (curve.rows[risk].groupby("n").mean().dropna() for curve in curves if curve.has(risk))
+    return min(each.get(sizes[-1], each.iloc[-1]) if sizes else each.iloc[-1] for each in means)
+
+
 def curve_table(data: DataSet) -> pd.DataFrame:
-    """For each curve: its peak, and its risk at the largest shared n and where curves end."""
+    """For each curve: its peak, and its risk at the largest shared n and where curves end.
+
+    The index is the mean risk, by which `compare` ranks.
+    """
     shared, rows = common([curve.label for curve in data.curves]), []
     lines = [(c, risk, c.pooled(risk)) for c in data.curves for risk in _RISKS if c.has(risk)]
     measured = [points.index for _, risk, points in lines if risk == "test_mse"]
     sizes = shared_sizes(measured or [points.index for *_, points in lines])[-1:]
+    standings = [_standing([curve], risk, sizes) for curve, risk, _ in lines]
     ends = sorted({points.index[-1] for *_, points in lines}, reverse=True)
     sizes = sorted(list(dict.fromkeys([*sizes, *ends]))[:_MOST_SIZES])
     for curve, risk, points in lines:
@@ -78,10 +88,11 @@ def curve_table(data: DataSet) -> pd.DataFrame:
         errors = curve.pooled("test_error")["median"] if classifies else pd.Series()
         for n in sizes:
             name = f"{metric_name('test_mse', data.units)} at n = {n}"
-            row[name] = number(points["median"].get(n, np.nan))
+            doubt = " (imprecise)" * (risk == "test_mse" and n in curve.flagged("imprecise"))
+            row[name] = number(points["median"].get(n, np.nan)) + doubt
             row[f"misclassified at {n}"] = f"{errors[n]:.2%}" if n in errors else NO_VALUE
         rows.append(row)
-    return frame(rows)
+    return frame(rows).set_axis(standings)
 
 
 def _medians(curves: Sequence[Curve], metric: str) -> pd.DataFrame:
@@ -138,19 +149,22 @@ def model_table(data: DataSet, seconds: Mapping[str, float]) -> pd.DataFrame:
         data.curves, lambda curve: tuple(v for k, v in curve.settings.items() if k not in _RIDGE)
     )
     lines = [(curves, risk, _medians(curves, risk)) for curves in models for risk in _RISKS]
-    for curves, risk, risks in (line for line in lines if not line[2].empty):
+    lines = [line for line in lines if not line[2].empty]
+    sizes = shared_sizes(risks.index for *_, risks in lines)
+    for curves, risk, risks in lines:
         rivals = [_sizes_with_a_choice(c, medians) for c, r, medians in lines if r == risk]
         own = _sizes_with_a_choice(curves, risks)
         name = joined(curves[0].label, [*shared, *_RIDGE]) or joined(shared, _RIDGE)
         row = {"model": _name(name, risk, False)}
         for n in (shared_sizes(s for s in rivals if len(s))[-1:] or own[-1:]) if len(own) else ():
             at_n: Any = risks.loc[n]
-            best = curves[at_n.idxmin()]
+            place = min(at_n.dropna().index, key=lambda i: _standing([curves[i]], risk, [n]))
+            best = curves[place]
             row = {"model": _name(name, risk, best.extrapolated(pd.Index([n]))[0]), "at n": str(n)}
             if _chooses(best):
                 row |= _tuning(best, n)
             else:
-                row |= {"best ridge": _ridge(best), "its test MSE": number(at_n.min())}
+                row |= {"best ridge": _ridge(best), "its test MSE": number(at_n[place])}
                 row |= _leave_one_out(curves, n) if risk == "test_mse" else {}
         if risk == "test_mse" or not any(curve.has("test_mse") for curve in curves):
             if not (errors := _medians(curves, "linearization_error")).empty:
@@ -158,7 +172,7 @@ def model_table(data: DataSet, seconds: Mapping[str, float]) -> pd.DataFrame:
             experiments = set().union(*(curve.experiments for curve in curves))
             row["time"] = duration(sum(seconds[experiment] for experiment in experiments))
         rows.append(row)
-    result = frame(rows)
+    result = frame(rows).set_axis([_standing(curves, risk, sizes) for curves, risk, _ in lines])
     return result[sorted(result, key=lambda name: name == "time")]
 
 

@@ -10,6 +10,7 @@ from krbench._analysis import needed
 from krbench._analysis.compare import Comparison
 from krbench._analysis.curves import QUARTILES
 from krbench._analysis.labels import common, metric_name
+from krbench._analysis.ranks import Ranks
 from krbench._figures import ranks, spectra
 from krbench._figures.layout import draw
 from krbench._figures.lines import Sheet
@@ -40,28 +41,31 @@ def _captioned(table: pd.DataFrame, caption: str) -> pd.DataFrame:
     return table
 
 
-def ranks_figure(at_every_size: Comparison) -> Figure | None:
-    """None unless there are several models, and several data sets with all of them."""
-    table = at_every_size.ranks()
-    if not at_every_size.paired or not (table["sets"] > 1).any():
-        return None
-    looks = {model.name: model.curve.look for model in at_every_size.entrants}
-    return ranks.draw(table, looks, metric_name(at_every_size.metric))
+def _comparisons(sheet: Sheet, compared: Comparison) -> Iterator[Section]:
+    text = f"Mean {metric_name(compared.metric)} at the largest n that all models share."
+    # Over a few data sets, their own curves say more than mean ranks do.
+    few = 1 < len(sheet.all_data) <= _MOST_UNFOLDED and sheet.rows([compared.metric])
+    remarks = compared.remarks()
+    if not few and len((ranked := Ranks(compared.all_models)).shown):
+        yield Section(
+            "Across data sets",
+            f"{standings.rank_title(ranked)} {standings.key(ranked)}",
+            [standings.rank_matrix(ranked)],
+            [ranks.draw(ranked)],
+            [note.text for note in ranked.notes if note not in remarks],
+        )
+    yield Section(
+        "Comparison",
+        f"{text} {standings.key(compared)}" if compared.paired else "",
+        list(standings.matrices(compared)),
+        [draw(few)] if few else [],
+        [note.text for note in remarks],
+    )
 
 
 def overview(sheet: Sheet, compared: Comparison, target: float | None) -> Iterator[Section]:
     if compared.paired or compared.refusals:
-        text = f"Mean {metric_name(compared.metric)} at the largest n that all models share."
-        # Over a few data sets, their own curves say more than mean ranks do.
-        few = 1 < len(sheet.all_data) <= _MOST_UNFOLDED and sheet.rows([compared.metric])
-        figure = draw(few) if few else ranks_figure(Comparison(compared.all_models, n="all"))
-        yield Section(
-            "Comparison",
-            f"{text} {standings.BOLD}" if compared.paired else "",
-            list(standings.matrices(compared)),
-            [figure] if figure else [],
-            [note.text for note in compared.remarks()],
-        )
+        yield from _comparisons(sheet, compared)
     if target is not None:
         title, table, notes = needed.readable(compared.all_models, target)
         yield Section(title, tables=[table], remarks=notes)

@@ -1,40 +1,40 @@
-"""A comparison as tables to read: for the terminal, the page and LaTeX."""
+"""Comparisons and ranks as tables of text: for the terminal, the page and LaTeX."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from krbench._analysis.compare import Comparison
-from krbench._analysis.labels import grouped, metric_name, printable
-from krbench._analysis.text import NO_VALUE, Bold, frame, listed, number
+from krbench._analysis.labels import counted, grouped, metric_name
+from krbench._analysis.ranks import Ranks
+from krbench._analysis.text import NO_VALUE, frame, legend, listed, marked, number
 
-_TIES = "any that these trials do not tell apart from it, by Holm's test at the 5% level"
-BOLD = (
-    f"Bold marks the best model, and {_TIES}. Where the trials allow no test, only the lowest "
-    "mean is bold, and the others may be as good."
-)
-TIED = f"Tied with the best model is {_TIES}. It may still be worse."
-_MOST_WIDE_COLUMNS = 4  # with room for a standard error
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {char: f"{{{char}}}" for char in "[*"}
-_LATEX |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+MOST_WIDE_COLUMNS = 4  # with room for a standard error
 
 
-def _line(row: Any, metric: str, with_ties: bool) -> dict[str, str]:
-    tied = with_ties and row.tied is True
-    known = pd.notna(row.low) and row.model != row.reference
-    return {
-        "model": row.model,
-        metric: "no value" if pd.isna(row.mean) else number(row.mean),
-        "stderr": number(row.stderr, 2),
-        "difference": "reference" if row.model == row.reference else number(row.difference, 3),
-        "95% interval": f"{number(row.low, 3)} to {number(row.high, 3)}" if known else NO_VALUE,
-        "Holm's p": number(row.p_value, 2),
-        "rank": "best" if row.rank == 1 else number(row.rank) + ", tied" * tied,
-        "seconds a fit": number(row.seconds, 2),
-    }
+def _between(low: float, high: float) -> str:
+    return f"{number(low, 3)} to {number(high, 3)}" if pd.notna(low) else NO_VALUE
+
+
+def _standing(row: Any) -> str:
+    """The place, then the verdict and any flag."""
+    words = ["best" if row.winner else number(row.rank)] * (row.verdict != "failed")
+    return ", ".join(dict.fromkeys([*words, row.verdict, *["imprecise"] * row.imprecise]))
+
+
+def _line(row: Any, metric: str) -> dict[str, str]:
+    line = {"model": row.model, metric: number(row.mean), "stderr": number(row.stderr, 2)}
+    if pd.notna(row.ratio):
+        gap = {
+            "ratio": number(row.ratio, 3),
+            "95% interval": _between(row.ratio_low, row.ratio_high),
+        }
+    else:
+        gap = {"difference": number(row.difference, 3), "95% interval": _between(row.low, row.high)}
+    line |= dict.fromkeys(gap, NO_VALUE) if row.model == row.reference else gap
+    line |= {"Holm's p": number(row.p_value, 2), "rank": _standing(row)}
+    return line | {"seconds a fit": number(row.seconds, 2)}
 
 
 def contests(comparison: Comparison) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -43,26 +43,44 @@ def contests(comparison: Comparison) -> Iterator[tuple[str, str, pd.DataFrame]]:
     for rows in comparison.by_place():
         data, metric = rows[0].data, metric_name(comparison.metric, units[rows[0].data])
         trials = f", means of {number(rows[0].trials)} paired trials" * (rows[0].trials > 1)
-        heading = f"{data} at n = {rows[0].n}{trials}"
-        yield data, heading, frame([_line(row, metric, not comparison.reference) for row in rows])
+        against = f", against {comparison.reference}" * bool(comparison.reference)
+        heading = f"{data} at n = {rows[0].n}{trials}{against}"
+        yield data, heading, frame([_line(row, metric) for row in rows])
 
 
 def winners(comparison: Comparison) -> pd.DataFrame:
-    """A line for each data set and size."""
+    """A line for each data set and size: the best model, then those not told apart from it."""
     lines = []
-    for best, *others in comparison.by_place():
-        tied = listed(row.model for row in others if row.tied is True)
-        tied = tied or ("no test" if others and pd.isna(best.stderr) else NO_VALUE)
-        line = {"data": best.data, "best": best.model, "not told apart from": tied}
-        lines.append(line | {"n": str(best.n), metric_name(comparison.metric): number(best.mean)})
+    for rows in comparison.by_place():
+        names = {
+            verdict: listed(
+                r.model + " (imprecise)" * r.imprecise for r in rows if r.verdict == verdict
+            )
+            for verdict in ("best", "tied", "untested")
+        }
+        line = {"data": rows[0].data, "best": names["best"], "not told apart from": names["tied"]}
+        line |= {"not tested against": names["untested"], "n": str(rows[0].n)}
+        line[f"mean {metric_name(comparison.metric)}"] = number(rows[0].mean)
+        lines.append({key: text or NO_VALUE for key, text in line.items()})
     return frame(lines)
 
 
+def key(results: Comparison | Ranks) -> str:
+    """What the marks in `matrices` or `rank_matrix` mean."""
+    rest = f"Models with no mark are told apart from {results.reference or 'it'}."
+    marks = legend(results.rows.itertuples(), results.reference)
+    return " ".join(["Bold marks the best model.", *marks, rest])
+
+
+def _name(model: str, reference: str | None) -> str:
+    return model + " (reference)" * (model == reference)
+
+
 def _cell(row: Any, with_stderr: bool) -> str:
-    text = number(row.mean, zeros=True)
+    text = "failed" if row.verdict == "failed" else number(row.mean, zeros=True)
     if with_stderr and pd.notna(row.stderr):
         text += f" ± {number(row.stderr, 2, zeros=True)}"
-    return Bold(text) if row.tied is True else text
+    return marked(text, row)
 
 
 def matrices(comparison: Comparison) -> Iterator[pd.DataFrame]:
@@ -72,11 +90,9 @@ def matrices(comparison: Comparison) -> Iterator[pd.DataFrame]:
         sorted(rows, key=lambda row: order.index(row.model)) for rows in comparison.by_place()
     ]
     for alike in grouped(places, lambda rows: tuple(row.model for row in rows)):
-        wide = min(len(alike), len(alike[0])) <= _MOST_WIDE_COLUMNS
-        names, cells = (
-            [r.model for r in alike[0]],
-            [[_cell(r, wide) for r in rows] for rows in alike],
-        )
+        wide = min(len(alike), len(alike[0])) <= MOST_WIDE_COLUMNS
+        names = [_name(row.model, comparison.reference) for row in alike[0]]
+        cells = [[_cell(row, wide) for row in rows] for rows in alike]
         if len(names) > len(alike):
             head = ["model", *(f"{rows[0].data}, n = {rows[0].n}" for rows in alike)]
             lines = list(zip(names, *cells, strict=True))
@@ -86,27 +102,20 @@ def matrices(comparison: Comparison) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(lines, columns=head, dtype=object)
 
 
-def _escaped(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", printable(text).translate(str.maketrans(_LATEX)))
+def rank_title(ranks: Ranks) -> str:
+    return f"Mean rank by {metric_name(ranks.metric)} across data sets, with its 95% interval."
 
 
-def _latex_value(cell: str) -> str:
-    text = re.sub(r"e\+?(-?)0*(\d+)", r"$\\times$10\\textsuperscript{\1\2}", cell)
-    text = text if cell == NO_VALUE else text.replace("-", "$-$").replace("±", r"$\pm$")
-    return rf"\textbf{{{text}}}" if isinstance(cell, Bold) else text
-
-
-def latex(comparison: Comparison) -> str:
-    """Tabulars to `\\input` in a table of the user's, with what its caption should say."""
-    intro = f"Mean {metric_name(comparison.metric)}, with any standard error. {BOLD}"
-    remarks = [r"Needs \usepackage{booktabs}.", intro, *(n.text for n in comparison.remarks())]
-    lines = [f"% {_escaped(text) if place else text}" for place, text in enumerate(remarks)]
-    for matrix in matrices(comparison):
-        heads = [_escaped(name) for name in matrix.columns]
-        if len(heads) > _MOST_WIDE_COLUMNS:
-            heads = [r"\shortstack{" + head.replace(", ", r"\\") + "}" for head in heads]
-        body = [[_escaped(name), *map(_latex_value, row)] for name, *row in matrix.to_numpy()]
-        head, *rows = (" & ".join(cells) + r" \\" for cells in (heads, *body))
-        lines += [rf"\begin{{tabular}}{{l{'r' * (len(heads) - 1)}}}", r"\toprule", head]
-        lines += [r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""]
-    return "\n".join(lines)
+def rank_matrix(ranks: Ranks) -> pd.DataFrame:
+    """Mean ranks and their intervals by model and size, the best at the largest size first."""
+    columns = {}
+    for rows in grouped(ranks.shown.itertuples(), lambda row: row.n):
+        cells = columns[f"n = {rows[0].n}, {counted([rows[0].sets], 'set')}"] = {}
+        for row in rows:
+            text = f"{row.rank:.1f} [{row.rank_low:.1f}, {row.rank_high:.1f}]"
+            cells[row.model] = marked(text, row)
+    lines = [
+        [_name(model, ranks.reference), *(cells.get(model, NO_VALUE) for cells in columns.values())]
+        for model in ranks.order
+    ]
+    return pd.DataFrame(lines, columns=["model", *columns], dtype=object)

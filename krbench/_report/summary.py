@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from krbench._analysis import needed
@@ -21,30 +22,36 @@ _MOST_LINES, _MOST_DATA_SETS = 12, 4
 
 
 def _lines(table: pd.DataFrame) -> list[str]:
-    lines = aligned(table.head(_MOST_LINES))
+    """Of a table whose index is each line's risk. The lowest stay, in their order."""
+    best = np.sort(np.argsort(table.index, kind="stable")[:_MOST_LINES])
+    lines = aligned(table.iloc[best])
     if len(table) > _MOST_LINES:
-        lines.append(f"  ... and {len(table) - _MOST_LINES} more, which the report lists")
+        rest = len(table) - _MOST_LINES
+        lines.append(f"  ... and {rest} more with a higher error, which the report lists")
     return lines
 
 
 def summary(records: Iterable[Record], target: float | None = None) -> str:
-    """For each data set: peaks, final risks, choices and times; for many, only who wins."""
+    """For each data set: peaks, final risks, choices and times; then who wins."""
     kept = store.distinct(records)
     seconds, table = findings.seconds_by_experiment(kept), store.table(kept)
     all_data = data_sets(table)
     all_models, blocks, tables = models(all_data, table), [], []
-    compared = Comparison(all_models) if len(all_data) > _MOST_DATA_SETS else None
-    if compared and compared.paired and not compared.refusals:
-        title = "The best model by its mean over trials. The verbs compare and report say more."
-        blocks.append([title, *aligned(winners(compared), left=3)])
-        blocks.append([note.text for note in compared.remarks()])
-    else:
+    compared = Comparison(all_models) if "test_mse" in table else None
+    if len(all_data) <= _MOST_DATA_SETS or not (compared and compared.paired) or compared.refusals:
         for data in all_data:
             title = heading(data, common([curve.label for curve in data.curves]))
             tables.append(findings.model_table(data, seconds))
             blocks.append([f"{title}. Medians over trials.", *_lines(findings.curve_table(data))])
             blocks.append(_lines(tables[-1]))
         blocks.append(findings.footnotes(tables))
+    if compared and compared.paired:
+        title, best = (
+            "The best by its mean over trials. The verb compare says more.",
+            winners(compared),
+        )
+        blocks.append([title, *aligned(best, left=len(best.columns) - 2)])
+        blocks.append([note.text for note in compared.remarks()])
     if target is not None:
         title, sizes, notes = needed.readable(all_models, target)
         blocks += [[f"{title}.", *aligned(sizes, left=2)], notes]

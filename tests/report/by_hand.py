@@ -1,5 +1,7 @@
 """Tables with given values, for the statistics."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -23,6 +25,13 @@ def made(by_model, sizes=(100,), protocol=SYNTHETIC, y="test_mse", **columns):
     shared = {"kernel": "none", "seed": 0, "d": 3, "n_test": 100, "status": "ok"}
     shared |= {"ridge": np.nan, "ridge_decay": np.nan}
     return pd.concat(parts, ignore_index=True).assign(**shared | protocol | columns)
+
+
+def with_parts(table, parts, y="test_mse"):
+    """`parts` has a row of scores, each without one part of the test set, for each row."""
+    return table.assign(
+        **{f"{y}_jackknife": [json.dumps(list(map(float, each))) for each in parts]}
+    )
 
 
 def stacked(*tables):

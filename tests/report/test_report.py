@@ -91,7 +91,8 @@ def test_the_tables_hold_the_medians(report):
 
 def test_the_comparison_leads_with_the_best_in_bold(report):
     assert report.values("id")[0] == "part-1" and report.texts.count("Comparison") == 2
-    assert "strong" in {tag for tag, _ in report.tags} and report.count("95% interval") == 2
+    assert "strong" in {tag for tag, _ in report.tags} and report.count("95% interval") == 1
+    assert report.count("They get no interval or p-value") == 1  # yearmsd has no parts
 
 
 def test_each_warning_appears_once(report):

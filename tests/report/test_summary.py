@@ -58,7 +58,7 @@ def test_the_printed_summary():
     risks = {0.0: [2, 9, 1.5], 0.1: [2, 1.75, 1.25], 1.0: [1.5, 1.5, 1.5]}
     estimates = {0.0: [1, 1, 3], 0.1: [2, 2, 2], 1.0: [3, 3, 1]}
     records = with_risks(risks, loo_mse=estimates)
-    assert summary(records * 2).splitlines()[:-1] == [
+    assert summary(records * 2).splitlines()[:10] == [
         "synthetic (d = 50): rbf, krr. Medians over trials.",
         "  curve      trials  peak at n  peak height  test MSE at n = 30",
         "  ridge=0         3         20            9                 1.5",
@@ -178,9 +178,21 @@ def test_many_data_sets_get_a_line_each_and_a_target_its_sizes():
     assert line.split()[-4:] == ["20", "20", "20", "measured"]
 
 
-def test_a_long_summary_is_cut_and_says_so():
-    text = summary(trials(1, settings={"ridge": [float(ridge) for ridge in range(20)]}))
-    assert "and 8 more" in text and len(text.splitlines()) <= 20
+def test_a_long_summary_keeps_its_best_curves_and_names_the_winner():
+    risks = {float(ridge): [30 - ridge] * 3 for ridge in range(20)}
+    lines = summary(with_risks(risks)).splitlines()
+    assert [line.split()[0] for line in lines[2:14]] == [f"ridge={r}" for r in range(8, 20)]
+    assert "and 8 more" in lines[14]
+    assert any(line.startswith("  synthetic  rbf, krr, ridge=19 ") for line in lines)
+
+
+def test_the_best_ridge_is_the_winner_of_the_comparison():
+    risks = {0.0: [1, 1, 90], 1.0: [2, 2, 2]}  # by trial, so that the medians favour 0
+    columns = {"test_mse": lambda r: [risks[a][b] for a, b in zip(r.ridge, r.trial, strict=True)]}
+    columns["imprecise"] = lambda rows: rows.ridge == 0
+    records = trials(settings={"n": [10], "ridge": [0.0, 1.0]}, columns=columns)
+    assert models(records)[0]["best ridge"] == "1"
+    assert "synthetic  rbf, krr, ridge=1  rbf, krr, ridge=0 (imprecise)" in summary(records)
 
 
 def test_a_model_that_takes_no_ridge_and_has_columns_of_its_own():

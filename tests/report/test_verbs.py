@@ -29,11 +29,17 @@ def runs(tmp_path, monkeypatch):
         }.items():
             settings = {"data": "uci", "data.set": name, "kernel": kernel, "ridge": [0.0]}
             columns = {"test_mse": lambda r, gaps=gaps: 2 + gaps[r.trial[0]], "pool_rows": 1000}
+            columns |= {"test_fold": lambda rows: rows.trial, "imprecise": kernel == "poly"}
             for one in trials(
                 settings=settings | {"n": [10, 20]}, columns=columns, data_digest=name
             ):
                 store.write(Path("runs"), one)
     return Path("runs")
+
+
+def marks(latex):
+    rows = (line for line in latex.splitlines() if "krr" in line and not line.startswith("%"))
+    return {row.split(",")[0]: re.findall(r"\\textbf|\\d?dagger", row) for row in rows}
 
 
 def test_compare_writes_its_tables_and_the_ranks(runs, capsys):
@@ -49,17 +55,25 @@ def test_compare_writes_its_tables_and_the_ranks(runs, capsys):
 
     latex = (runs / "compare.tex").read_text()
     assert ESCAPED in latex and r"\input" not in latex and r"\toprule" in latex
-    assert "training rows alone" in latex
-    bold = {
-        line.split(",")[0]: line.count(r"\textbf") for line in latex.splitlines() if "krr" in line
+    assert "test fold rotates" in latex
+    assert marks(latex) == {
+        "rbf": [r"\textbf"] * 2,
+        "laplace": [r"\dagger"] * 2,
+        "poly": [r"\ddagger"] * 2,
     }
-    assert bold == {"laplace": 2, "poly": 0, "rbf": 2}
+    assert marks((runs / "ranks.tex").read_text())["rbf"] == [r"\textbf"] * 2
 
-    # The best stays bold whatever the reference, and one data set leaves no ranks behind.
+
+def test_every_output_follows_the_reference(runs, capsys):
     assert main(["compare", "runs", "data.set=pol", "n=10", "reference=poly"]) == 0
-    assert list(pd.read_csv(runs / "compare.csv").difference.round(1)) == [-5, -4.9, 0]
-    assert (runs / "compare.tex").read_text().count(r"\textbf") == 2
-    assert not list(runs.glob("ranks.*"))
+    written, printed = pd.read_csv(runs / "compare.csv"), capsys.readouterr().out
+    assert list(written.difference.round(1)) == [-5, -4.9, 0]
+    assert list(written.verdict) == ["better", "tied", "reference"]
+    assert list(written.p_value < 0.05) == [True, False, False]
+    assert all(text in printed for text in ("best, better", "2, tied", "3, reference, imprecise"))
+    latex = (runs / "compare.tex").read_text()
+    assert marks(latex) == {"rbf": [r"\textbf"], "laplace": [r"\dagger"], "poly": [r"\ddagger"]}
+    assert "ridge=0 (reference) &" in latex and "not told apart from poly" in latex
 
 
 def test_plot_passes_on_its_arguments_and_the_filtered_rows(runs, monkeypatch):

@@ -216,8 +216,7 @@ def test_a_name_means_one_model_in_every_data_set():
 
     records = [model("a", lengthscale=1.0), model("b", lengthscale=2.0), model("c", norm=1)]
     a, b, c = (data.curves[0] for data in data_sets(table(records)))
-    assert a.name == b.name == "rbf, norm=2, krr, ridge=0"
-    assert c.name == "rbf, norm=1, krr, ridge=0"
+    assert a.name == b.name == "rbf, norm=2, krr, ridge=0" and c.name == "rbf, norm=1, krr, ridge=0"
 
 
 def test_a_setting_that_another_kernel_has_no_use_for_is_not_named():
@@ -233,3 +232,41 @@ def test_a_good_copy_of_a_cell_is_preferred_to_a_doubtful_one():
         curve = only_curve(pd.concat([other.rows, good.rows]))
         assert list(curve.rows.test_mse) == list(good.rows.test_mse)
         assert not curve.rows[["left_out", "imprecise"]].any(axis=None)
+
+
+def test_a_name_holds_auto_and_not_its_value():
+    def on(name, lengthscale, automatic):
+        settings = ONE_RIDGE | {"data": name, "kernel.lengthscale": lengthscale}
+        return record(settings=settings, columns={"automatic": automatic})
+
+    auto = '{"kernel.lengthscale":"auto"}'
+    records = [on("a", 1.2, auto), on("a", 3.0, "{}"), on("b", 1.4, auto), on("b", 3.0, "{}")]
+    found = [
+        [c.name for c in data.curves] for data in data_sets(table([*records, on("c", 5.0, "{}")]))
+    ]
+    three, auto, five = (f"rbf, lengthscale={each}, krr, ridge=0" for each in (3, "auto", 5))
+    assert found == [[three, auto], [three, auto], [five]]
+
+
+def test_an_interpolant_under_two_names_counts_once(capsys):
+    alone = {"estimator": "interpolant", "kernel": "poly"} | ONE_RIDGE
+    rows = sweep({}, {"estimator": "interpolant"} | ONE_RIDGE, {"estimator": "truncated"}, alone)
+    assert names(rows) == [
+        *("poly, interpolant", "rbf, krr, ridge=0"),
+        *("rbf, krr, ridge=0.001", "rbf, truncated, ridge=0.001"),
+    ]
+    result = kb.compare(rows, reference="rbf, interpolant").set_index("model")
+    assert len(result) == 4 and result.verdict["rbf, krr, ridge=0"] == "reference"
+    assert "interpolant is the same model as krr" in capsys.readouterr().err
+
+
+def test_a_corrected_file_is_one_data_set(tmp_path, capsys):
+    frame = pd.DataFrame({"x": np.sin(range(20)), "price": np.cos(range(20))})
+    for first in (9.0, 1.0):
+        frame.assign(price=[first, *frame.price[1:]]).to_csv(tmp_path / "t.csv", index=False)
+        data = kb.data.File(tmp_path / "t.csv", target="price")
+        newer = kb.run(kb.Experiment(data, n=4, ridge=[0.1, 1], trials=2), out=tmp_path)
+    rows = kb.load(tmp_path)
+    pd.testing.assert_frame_equal(kb.ranks(rows), kb.ranks(newer))
+    assert "4 older rows" in capsys.readouterr().err
+    assert len(kb.compare(rows.dropna(subset="replaced_by"))) == 2
