@@ -16,16 +16,16 @@ _BYTES_A_TRIAL = 100_000
 class Estimate:
     """Of one trial that fits these cells, with the memory that is free now."""
 
-    def __init__(self, job: Job, folds: list[list[Cell]]) -> None:
+    def __init__(self, job: Job, sets: list[list[Cell]]) -> None:
         rows, trials = len(job.points), job.experiment.trials
         self.table = rows * _BYTES_A_CELL + trials * (_BYTES_A_TRIAL + rows * _BYTES_A_ROW)
         if self.table > (free := available_bytes()):
             cause = f"the table needs {gigabytes(self.table)}, but {gigabytes(free)} is free"
             remedy = f"{cause}. Ask for fewer trials, or for a smaller grid."
             raise bad_value("trials", trials, remedy, NoRoom)
-        self.job, self.folds, self.free = job, folds, free_bytes(job.kernel.device)
+        self.job, self.sets, self.free = job, sets, free_bytes(job.kernel.device)
         self.room = self.free - (self.table if job.kernel.device.type == "cpu" else 0)
-        self.fits = job.cost(folds, self.room) if folds else Cost(0, 0)
+        self.fits = job.cost(sets, self.room) if sets else Cost(0, 0)
         self.extras = [extra.cost(job.context(0)) for extra in job.extras]
         self.flops = sum(cost.flops for cost in [self.fits, *self.extras])
         peaks = [job.kernel.setup_bytes, *(cost.bytes for cost in [self.fits, *self.extras])]
@@ -40,8 +40,8 @@ class Estimate:
                 raise self._no_room(*own.popitem(), cost.bytes, cost.remedy)
         if self.fits.bytes <= self.room:
             return
-        largest = self.folds[0][-1].n
-        shifts = [cell.shift for cell in self.folds[0] if cell.n == largest]
+        largest = self.sets[0][-1].n
+        shifts = [cell.shift for cell in self.sets[0] if cell.n == largest]
 
         def too_large(n: int) -> bool:
             cells = [Cell(n, shift) for shift in shifts]

@@ -41,14 +41,14 @@ class Forecasting(Job):
     def asked_extras(self) -> list[type[Extra]]:
         return [_Required]
 
-    def cost(self, folds: list[list[Cell]], free: float) -> Cost:
+    def cost(self, sets: list[list[Cell]], free: float) -> Cost:
         return Cost(0, 0)
 
     def findings(
-        self, trial: int, folds: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
+        self, trial: int, sets: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
     ) -> Findings:
         context = pilot_context(self.context(trial), self.experiment.pilot)
         described, notes = self.binding(trial).estimator._describe(context)
-        bar.update(len(folds[0]))
+        bar.update(len(sets[0]))
         shared = {"status": "forecast", **described, **context.source.columns}
         return Findings(dict.fromkeys(self.folds[0], shared), notes)

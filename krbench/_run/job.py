@@ -62,12 +62,12 @@ class Job(ABC):
     def asked_extras(self) -> list[type[Extra]]: ...
 
     @abstractmethod
-    def cost(self, folds: list[list[Cell]], free: float) -> Cost:
+    def cost(self, sets: list[list[Cell]], free: float) -> Cost:
         """Of `findings`, if a trial had these cells."""
 
     @abstractmethod
     def findings(
-        self, trial: int, folds: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
+        self, trial: int, sets: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
     ) -> Findings:
         """The columns of these cells, less the extras that need no fit. Fits add to `noted`."""
 
@@ -81,12 +81,12 @@ class Job(ABC):
             self._bindings[source] = Binding(self.experiment, source, self.device)
         return self._bindings[source]
 
-    def context(self, trial: int, fold: int = 0) -> Context:
-        return Context(self.binding(trial).kernel, self.experiment.seed, trial, fold)
+    def context(self, trial: int, resample: int = 0) -> Context:
+        return Context(self.binding(trial).kernel, self.experiment.seed, trial, resample)
 
     def among(self, cells: Collection[Cell]) -> list[list[Cell]]:
         """`folds`, with these cells only."""
-        return [kept for fold in self.folds if (kept := [cell for cell in fold if cell in cells])]
+        return [kept for own in self.folds if (kept := [cell for cell in own if cell in cells])]
 
     def _add_extra(self, kind: type[Extra]) -> None:
         shared = self.estimator, self.decomposition, self.folds, curves(self.points)
@@ -119,7 +119,7 @@ class Job(ABC):
         """The distinct cells that each of a trial's training sets is fitted on."""
         fits = {n: self.fits_at(n) for n in self.axes["n"]}
         cells = sorted({point.cell for point in self.points})
-        return [[c for c in cells if fits[c.n] > fold] for fold in range(max(fits.values()))]
+        return [[c for c in cells if fits[c.n] > index] for index in range(max(fits.values()))]
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -106,23 +106,23 @@ class Measuring(Job):
     def _timed(self) -> bool:
         return Seconds.name in self.experiment.extras
 
-    def _sharing_work(self, folds: list[list[Cell]]) -> list[list[Cell]]:
+    def _sharing_work(self, sets: list[list[Cell]]) -> list[list[Cell]]:
         """The cells that are fitted in one go, the largest first."""
-        return [[cell] for cells in folds for cell in reversed(cells)] if self._timed else folds
+        return [[cell] for cells in sets for cell in reversed(cells)] if self._timed else sets
 
-    def cost(self, folds: list[list[Cell]], free: float) -> Cost:
-        shape, cells = self.shape, folds[0]
+    def cost(self, sets: list[list[Cell]], free: float) -> Cost:
+        shape, cells = self.shape, sets[0]
         held = 8 * (cells[-1].n + shape.n_test) * (shape.d + 3 * shape.columns)
         if self.decomposition == "resample":
             held += 8 * len(cells) * shape.n_test * shape.columns
-        fits = self.estimator._cost(self.context(0), shape, self._sharing_work(folds), free - held)
+        fits = self.estimator._cost(self.context(0), shape, self._sharing_work(sets), free - held)
         drawing = self.source.work_bytes(max(cells[-1].n, shape.n_test))
         return replace(fits, bytes=max(held + fits.bytes, drawing))
 
-    def problem(self, trial: int, fold: int, n: int, test: Rows | None = None) -> Problem:
+    def problem(self, trial: int, resample: int, n: int, test: Rows | None = None) -> Problem:
         """The first n rows of one of a trial's training sets, and the trial's test inputs."""
         source, seed = self.source.for_trial(trial), self.experiment.seed
-        train, test = source.train(seed, trial, n, fold), test or self._test(trial)
+        train, test = source.train(seed, trial, n, resample), test or self._test(trial)
         targets = np.hstack([train.y, train.f]) if self._stacks_f else train.y
         device, tensor = self.kernel.device, self.kernel.tensor
         groups = None if train.groups is None else torch.as_tensor(train.groups, device=device)
@@ -134,7 +134,7 @@ class Measuring(Job):
         return self.source.test(self.experiment.seed, trial, self.n_test)
 
     def findings(
-        self, trial: int, folds: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
+        self, trial: int, sets: list[list[Cell]], noted: dict[Note, list[Cell]], bar: tqdm
     ) -> Findings:
         source, test = self.source.for_trial(trial), self._test(trial)
         estimator = self.binding(trial).estimator
@@ -142,9 +142,9 @@ class Measuring(Job):
         kernel = self.binding(trial).kernel if estimator.uses_kernel else None
         parts = Parts.of(source.test_parts(self.experiment.seed, trial, self.n_test))
         scores = {
-            c: Score(source, test, parts, self.decomposition, self.extras) for c in chain(*folds)
+            c: Score(source, test, parts, self.decomposition, self.extras) for c in chain(*sets)
         }
-        for problem, fit, seconds in self._fits(trial, folds, test, bar):
+        for problem, fit, seconds in self._fits(trial, sets, test, bar):
             if self._timed:
                 scores[fit.cell].note({Seconds.name: seconds})
             for note in scores[fit.cell].add(fit, partial(_reach, kernel, problem, fit.cell)):

@@ -55,8 +55,8 @@ class VarianceBound(Extra):
         source, terms = context.source, context.kernel.linearization
         gamma = getattr(self.estimator, "gamma", terms.gamma)  # an estimator may set its own
         sums = defaultdict(list)
-        for fold, cells in enumerate(self.sets):
-            for cell, values in _eigenvalues(replace(context, fold=fold), cells):
+        for resample, cells in enumerate(self.sets):
+            for cell, values in _eigenvalues(replace(context, resample=resample), cells):
                 sums[cell].append(_resolvent_sum(values, cell.n, cell.shift + gamma))
         noise = self._noise_variance(source)
         scale = (1.0 if noise is None else noise) * terms.beta / source.d

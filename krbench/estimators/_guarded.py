@@ -20,7 +20,7 @@ def training(context: Context, problem: Problem) -> Training:
     """The problem's training rows, as `Estimator.fit` takes them."""
     x, y = problem.x.cpu().numpy(), problem.targets.cpu().numpy()
     groups = None if problem.groups is None else problem.groups.cpu().numpy()
-    seed = int(context.generator(f"model {context.fold}").integers(2**31))
+    seed = int(context.generator(f"model {context.resample}").integers(2**31))
     return Training(x, y, groups, problem.frame, context.kernel.given, seed=seed)._within(context)
 
 

@@ -91,7 +91,7 @@ class Linearized(LinearSmoother):
     def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
         """Every fit carries the warning, so that any of them brings it along when it is reused."""
         sizes, d = sorted({cell.n for cell in cells}), problem.shape.d
-        telling = {min(sizes, key=lambda n: abs(n - d)), sizes[-1]} if context.fold == 0 else set()
+        telling = set() if context.resample else {min(sizes, key=lambda n: abs(n - d)), sizes[-1]}
         checked = (min(cell for cell in cells if cell.n == n) for n in sorted(telling))
         notes = (_STRAYS,) * any(self._strays(context, problem, cell) for cell in checked)
         for fit in super()._fits(context, problem, cells):

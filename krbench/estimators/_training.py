@@ -23,7 +23,7 @@ class Context:
     kernel: BoundKernel
     seed: int
     trial: int
-    fold: int = 0
+    resample: int = 0  # which of the trial's training sets
 
     @property
     def source(self) -> Inputs:
@@ -31,7 +31,7 @@ class Context:
 
     def inputs(self, n: int) -> Tensor:
         """The first n training inputs, or the whole pool if it is smaller."""
-        return self.kernel.tensor(self.source.first(self.seed, self.trial, n, self.fold))
+        return self.kernel.tensor(self.source.first(self.seed, self.trial, n, self.resample))
 
     def generator(self, purpose: str) -> np.random.Generator:
         """Draws that every training set of the trial shares."""
