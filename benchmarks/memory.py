@@ -24,6 +24,7 @@ from krbench._run.runner import open_jobs
 from krbench.data import Arrays, Gram, Synthetic
 from krbench.estimators import (
     ARD,
+    Blend,
     Boosting,
     Forest,
     GradientFlow,
@@ -75,6 +76,7 @@ CASES = {
     "truncated": {"estimator": Truncated(), "n": 2000},
     "tuned": {"estimator": Tuned([1, 2], [1e-3, 0.1]), **PLAIN},
     "ard": {"estimator": ARD(rows=1200), "data": Synthetic(d=4), **PLAIN},
+    "blend": {"estimator": Blend(), "data": Synthetic(d=4), "n": 3000, **PLAIN},
     "mean": {"estimator": Mean(), "n": 500_000, **PLAIN},
     "ridge_cv": {"estimator": RidgeCV(), "n": 100_000, **PLAIN},
     "forest": {"estimator": Forest(), "data": Synthetic(d=2), "n": 20_000, **PLAIN},

@@ -4,6 +4,7 @@ from krbench._solvers.problem import Cost
 from krbench.estimators._ard import ARD
 from krbench.estimators._base import Estimator, Fitted
 from krbench.estimators._baselines import Boosting, Forest, Mean, RidgeCV
+from krbench.estimators._blend import Blend
 from krbench.estimators._exact import KRR, Interpolant
 from krbench.estimators._filters import GradientFlow, Truncated
 from krbench.estimators._fourier import RandomFeatures
@@ -16,6 +17,7 @@ from krbench.estimators._tuned import Tuned
 __all__ = [
     "ARD",
     "KRR",
+    "Blend",
     "Boosting",
     "Cost",
     "Estimator",
@@ -44,6 +46,7 @@ _REGISTRY: dict[str, type[Estimator]] = {
     "truncated": Truncated,
     "tuned": Tuned,
     "ard": ARD,
+    "blend": Blend,
     "mean": Mean,
     "ridge_cv": RidgeCV,
     "forest": Forest,

@@ -6,10 +6,10 @@ import pytest
 from pytest import approx
 
 import krbench as kb
-from krbench.estimators import ARD, Boosting, Forest, Mean, RidgeCV, Tuned
+from krbench.estimators import ARD, Blend, Boosting, Forest, Mean, RidgeCV, Tuned
 
 X, Y, X_TEST, Y_TEST = DATA = plain.rows(220, 3)
-KERNEL_MODELS = [Tuned([0.5, 2], [1e-3, 0.1]), ARD(rows=30)]
+KERNEL_MODELS = [Tuned([0.5, 2], [1e-3, 0.1]), ARD(rows=30), Blend()]
 MODELS = [*KERNEL_MODELS, Mean(), RidgeCV(), Forest(), Boosting()]
 
 
@@ -33,7 +33,7 @@ def test_no_test_row_and_no_later_label_changes_the_fit(estimator):
 def test_more_sizes_change_no_other_row(estimator):
     few = plain.run(DATA, estimator=estimator, n=[2, 20, 40])
     many = plain.run(DATA, estimator=estimator, n=[2, 9, 20, 40, 220]).iloc[[0, 2, 3]]
-    for column in few.filter(regex="^(test_mse|lam|chosen_.*)$"):
+    for column in few.filter(regex="^(test_mse|lam|chosen_.*)$").dropna(axis=1):
         assert list(few[column]) == (
             list(many[column]) if "chosen" in column else approx(list(many[column]), rel=1e-10)
         )

@@ -60,7 +60,7 @@ class Blend(Estimator):
         shares: Counter[Any] = Counter()
         for name, weight in mixture.weights.items():
             member = mixture.members[self._recipes[name].rotates or name]
-            squares = member.gradients.square().mean((0, 2)) * member.process.x.var(0, correction=0)
+            squares = member.gradients.square().mean((0, 2)) * member.process.x.square().mean(0)
             parts = (weight * squares / squares.sum()).nan_to_num(0)
             for column, part in zip(member.columns.tolist(), parts.tolist(), strict=True):
                 shares[names[column]] += part

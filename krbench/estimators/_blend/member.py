@@ -123,13 +123,15 @@ def _family(
 ) -> Family:
     sizes = [len(form.columns) for form in forms.values()]
     of_form = torch.block_diag(*[z.new_ones(size, 1) for size in sizes])
-    variances = z.var(0, correction=0) @ of_form
+    variances = z.square().mean(0) @ of_form
     # The numbers count once, in however many forms they come.
     total = variances[0] + (variances[1] if len(variances) > 1 else 0)
     parts = [part for part in (recipe.curved, recipe.straight) if part]
     starts = [of_form @ z.new_tensor([part[name] for name in forms]) for part in parts]
     starts = [start / total.clamp(min=1) for start in starts]
-    return Family.of(partial(Matern(nu=recipe.nu)._with_slopes, d=1), starts, of_form, marks, covariance)
+    return Family.of(
+        partial(Matern(nu=recipe.nu)._with_slopes, d=1), starts, of_form, marks, covariance
+    )
 
 
 def _relevances(

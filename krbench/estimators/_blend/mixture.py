@@ -34,7 +34,9 @@ class Mixture:
         """
         each = list(members.values())
         variances = torch.stack([member.left_out.variances for member in each]).log().mean(0).exp()
-        errors = torch.stack([(member.left_out.residuals.square() / variances).mean() for member in each])
+        errors = torch.stack(
+            [(member.left_out.residuals.square() / variances).mean() for member in each]
+        )
         optimism = errors.new_tensor([member.optimism for member in each])
         weights = (-math.sqrt(len(rows.y)) / 2 * (errors.log() + 4 * optimism)).softmax(0)
         weights *= weights >= _LEAST_WEIGHT

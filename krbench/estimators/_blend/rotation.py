@@ -18,7 +18,9 @@ def rotated(rows: Rows, member: Member) -> Rows:
     """The leading eigenvectors of its mean gradient outer product, each times ⁴√eigenvalue."""
     gradients = member.gradients.transpose(1, 2).flatten(0, 1)
     values, vectors = torch.linalg.eigh(gradients.T @ gradients)
-    axes = (vectors * (values / values[-1]).nan_to_num(1).clamp(min=0) ** 0.25)[:, -_MOST_DIRECTIONS:]
+    axes = (vectors * (values / values[-1]).nan_to_num(1).clamp(min=0) ** 0.25)[
+        :, -_MOST_DIRECTIONS:
+    ]
     own = torch.arange(axes.shape[1], device=axes.device)
     form = Form(partial(_along, member.inputs, axes), own)
     return replace(rows, forms={"rotated": form}, words=own)
