@@ -65,6 +65,7 @@ SIGNATURES = {
     "estimators.Tuned": ({"lengthscales": "log:0.125:8:7", "shifts": "log:1e-7:10:9"}, {}),
     "estimators.ARD": ({"rows": 2000}, {}),
     "estimators.Sklearn": ({"model": None, "name": None, "raw": False}, {}),
+    "estimators.Blend": ({}, {}),
     "estimators.Mean": ({}, {}),
     "estimators.RidgeCV": ({}, {}),
     "estimators.Forest": ({}, {}),
@@ -77,7 +78,7 @@ COMMAND_LINE = """
     out=runs data_dir=null device=cpu dry_run=false
     synthetic yearmsd mnist fashion digits file rbf laplace matern rq linear poly exp ntk
     compare list plot uci gram suite
-    tuned ard mean ridge_cv forest boosting sklearn gradient_flow truncated
+    tuned ard blend mean ridge_cv forest boosting sklearn gradient_flow truncated
     krr interpolant linearized rff nystrom
     bias_rate decays linearization_gap mnist_interpolant mnist_rff peak rff_gap synthetic_demo
     synthetic_kernel synthetic_text yearmsd_interpolant yearmsd_spectra

@@ -65,13 +65,15 @@ def fit_mixture(recipes: Mapping[str, Recipe], rows: Rows) -> Mixture:
     (name, first), *others = recipes.items()
     members = {name: fit_member(first, rows)}
     noise, levels = Noise.of(rows.y, members[name].left_out.residuals)
+    if not len(members[name].columns):  # no input varies
+        return Mixture.of(members, noise, rows)
     for name, recipe in others:
         own = replace(rows, noise=levels) if recipe.varied else rows
         if recipe.robust:
             own = replace(own, noise=own.noise * _surprises(Mixture.of(members, noise, rows)))
         if not recipe.rotates:
             members[name] = fit_member(recipe, own)
-        elif len(rows.x) >= ROWS_A_FEATURE * len((base := members[recipe.rotates]).columns) > 0:
+        elif len(rows.x) >= ROWS_A_FEATURE * len((base := members[recipe.rotates]).columns):
             # Its directions come from the labels too, and no count of parameters shows that.
             member = fit_member(recipe, rotated(own, base))
             members[name] = replace(member, optimism=2.5 * (member.optimism + base.optimism))

@@ -6,18 +6,19 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from krbench.estimators._blend.features import mid_ranks
-
 _PENALTIES = (0.0, 4.0, 8.0)  # on the constant, the slope and the bend
 _STEPS, _PACE = 15, 0.7
 _MOST = 5.0  # log variance, either way
+_QUANTILES = 32
+_BLUR = 0.05  # in residuals. Predictions that differ by less have about the same rank
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
     """The log of the variance is quadratic in the prediction's rank, and about 0 on average."""
 
-    ordered: Tensor  # the left-out predictions
+    quantiles: Tensor  # of the left-out predictions
+    blur: Tensor
     coefficients: Tensor
 
     @classmethod
@@ -29,22 +30,20 @@ class Noise:
         """
         # Leaving a label out moves the mean against it, and the noise must not read it from that.
         predictions = y - residuals * (1 - 1 / len(y))
-        ordered = predictions[:, 0].sort().values
-        squares = residuals[:, 0].square() / residuals[:, 0].square().mean()
-        terms, penalties = _terms(ordered, predictions), ordered.new_tensor(_PENALTIES)
+        shares = (torch.arange(_QUANTILES).to(y) + 0.5) / _QUANTILES
+        squares, found = residuals[:, 0].square(), y.new_zeros(3)
+        noise = cls(predictions[:, 0].quantile(shares), _BLUR * squares.mean().sqrt(), found)
+        terms, penalties = noise._terms(predictions), y.new_tensor(_PENALTIES)
         inverse = (terms.T @ terms + penalties.diag()).inverse()
-        found = ordered.new_zeros(3)
         for _ in range(_STEPS * (y.shape[1] == 1)):
-            excess = squares * (-terms @ found).exp() - 1
+            excess = squares / squares.mean() * (-terms @ found).exp() - 1
             found += _PACE * inverse @ (excess @ terms - penalties * found)
         found[0] = 0
-        noise = cls(ordered, found)
         return noise, noise(predictions)
 
     def __call__(self, predictions: Tensor) -> Tensor:
-        return (_terms(self.ordered, predictions) @ self.coefficients).clamp(-_MOST, _MOST).exp()
+        return (self._terms(predictions) @ self.coefficients).clamp(-_MOST, _MOST).exp()
 
-
-def _terms(ordered: Tensor, predictions: Tensor) -> Tensor:
-    ranks = mid_ranks(ordered[None], predictions[:, :1].T)[0] * 2 - 1
-    return torch.stack([torch.ones_like(ranks), ranks, ranks.square() - 1 / 3], 1)
+    def _terms(self, predictions: Tensor) -> Tensor:
+        ranks = ((predictions[:, :1] - self.quantiles) / self.blur).tanh().mean(1)
+        return torch.stack([torch.ones_like(ranks), ranks, ranks.square() - 1 / 3], 1)
