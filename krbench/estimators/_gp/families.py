@@ -11,6 +11,7 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
+from krbench._solvers.matrices import blocks
 from krbench._solvers.problem import KernelFunction
 from krbench.estimators._gp.likelihood import Array, Gram, Pullback
 from krbench.kernels import Matern
@@ -22,6 +23,7 @@ WithSlopes = Callable[[Tensor], tuple[Tensor, Tensor]]
 # Joins the entries of K while searching. The intercept absorbs any constant, and this one keeps the
 # factor clear of subnormal numbers, which are slow.
 _FLOOR = 1e-12
+_STRIP_ROWS = 128  # of the upper half, so that the temporaries stay in the cache
 
 
 class Family(ABC):
@@ -84,16 +86,22 @@ class Euclidean(_Scaled):
         # The product cancels, so it is always in float64. It errs low by more than its rounding,
         # so that rows which coincide come out at exactly 0.
         norms *= 1 - 1e-14
-        squares = torch.cat([z, norms, ones], 1) @ torch.cat([-2 * z, ones, norms], 1).T
-        values, slopes = self.with_slopes(squares.to(dtype).clamp_(min=0))
-        # Where rows coincide the slope may be infinite, but no lengthscale moves them apart.
-        if not slopes[0, 0].isfinite():
-            slopes.nan_to_num_(0, 0, 0)
+        left, right = torch.cat([z, norms, ones], 1), torch.cat([-2 * z, ones, norms], 1)
+        matrix, slopes = z.new_empty(len(z), len(z), dtype=dtype), []
+        strips = list(blocks(len(z), _STRIP_ROWS))
+        for rows in strips:
+            squares = (left[rows] @ right[rows.start :].T).to(dtype).clamp_(min=0)
+            values, slope = self.with_slopes(squares)
+            torch.add(values, _FLOOR, out=matrix[rows, rows.start :])
+            # Where rows coincide the slope may be infinite, but no lengthscale moves them apart.
+            slopes.append(slope.nan_to_num_(0, 0, 0).fill_diagonal_(0))
 
         def pullback(w: Tensor) -> Tensor:
-            return -2 * _weighted_squares(w.mul_(slopes).fill_diagonal_(0), z.to(dtype))
+            for rows, slope in zip(strips, slopes, strict=True):
+                w[rows, rows.start :].mul_(slope)
+            return -2 * _weighted_squares(w, z.to(dtype))
 
-        return values.to(dtype).add_(_FLOOR), pullback
+        return matrix, pullback
 
 
 @dataclass(frozen=True, eq=False)
