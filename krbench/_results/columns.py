@@ -84,6 +84,7 @@ OUTCOMES = {
     "route": Column(),
     "chosen_lengthscale": Column("chosen lengthscale", combine=_geometric),
     "chosen_lengthscales": Column("chosen lengthscales", combine=_geometric),
+    "shared_noise": Column("noise that a group shares"),
     "weights": Column("weight"),
     "relevance": Column(),
     "alpha": Column(),

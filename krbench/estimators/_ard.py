@@ -1,33 +1,20 @@
 """Kernel ridge regression with a lengthscale for each feature, by maximum marginal likelihood."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
-from scipy.optimize import minimize
 from torch import Tensor
 
 from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._base.rows import Array
-from krbench._solvers.blas import one_scipy_thread
-from krbench._solvers.matrices import Matrices
-from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.plan import evaluation_bytes
-from krbench._solvers.problem import Cell, Cost, Fit, KernelFunction, Problem, Shape, System
-from krbench._solvers.route import (
-    CALL,
-    CHOLESKY,
-    matrix_flops,
-    prediction_bytes,
-    triangle_bytes,
-)
-from krbench.estimators._base import Context
+from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape
+from krbench._solvers.route import CALL, CHOLESKY, matrix_flops, prediction_bytes, triangle_bytes
 from krbench.estimators._chosen import (
     Choice,
     chosen_fits,
@@ -36,31 +23,51 @@ from krbench.estimators._chosen import (
     median,
     reference_bytes,
 )
-from krbench.estimators._gp.intercept import solve_with_intercept
 from krbench.estimators._gp.prefixes import Prefixes
+from krbench.estimators._gp.process import gram
+from krbench.estimators._gp.searching import MOST_STEPS, Found, search
 from krbench.estimators._guarded import failed
 from krbench.estimators._kernel_model import KernelModel
+from krbench.estimators._training import Context
 from krbench.kernels import Radial
 from krbench.kernels._bound import BoundKernel
-from krbench.kernels._distances import squared_distances
-from krbench.kernels._stationary import Stationary
+from krbench.kernels._stationary import MEDIAN_ROWS, Stationary
 
 MOST_ROWS = 100_000
-# The start, the least and the most: in median distances, and in the mean of K's diagonal.
-_LENGTHSCALE = (1, 0.01, 1000)
-_SHIFT = (0.1, 1e-7, 10)
-_MOST_STEPS = 300
-_USUAL_STEPS = 60
-_LEAST_GAIN = 1e-6  # of one step, in the objective
+_USUAL_STEPS = 45
+_STOPPED = Note(
+    f"estimator=ard stopped some searches at {MOST_STEPS} steps, while still improving."
+)
 
-WithSlopes = Callable[[Tensor], tuple[Tensor, Tensor]]
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The map of the inputs. Far from the origin, dividing first would round differences away."""
+
+    origin: Array
+    scales: Array
+
+    @classmethod
+    def of(cls, x: Array) -> Self:
+        """Each feature in its own spread, and the rows then about 1 apart.
+
+        The spread is the upper quartile of its distances from the median, among those that are not
+        0. An outlier cannot stretch that, and a feature that is rarely set cannot shrink it.
+        """
+        origin = np.quantile(x, 0.5, axis=0, method="lower")
+        gaps = (np.abs(column[column != 0]) for column in (x - origin).T)
+        spreads = np.array([np.quantile(each, 0.75) if len(each) else 1.0 for each in gaps])
+        return cls(origin, spreads * median((x - origin) / spreads))
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return (x - x.new_tensor(self.origin)).div_(x.new_tensor(self.scales))
 
 
 @dataclass(frozen=True)
 class ARD(KernelModel):
     """Kernel ridge regression with an intercept and a lengthscale for each feature.
 
-    Each fit chooses those and the shift by maximum marginal likelihood, on its first `rows`
+    Each fit chooses those and the shift by the restricted marginal likelihood, on its first `rows`
     training rows at most, and then solves on all n. The kernel must be radial.
     """
 
@@ -90,51 +97,55 @@ class ARD(KernelModel):
         return {key: value for key, value in settings.items() if key != "kernel.lengthscale"}
 
     def _describe(self, context: Context) -> tuple[dict[str, float], list[Note]]:
-        notes, given = [], context.kernel.given
+        given = context.kernel.given
         if isinstance(given, Stationary) and given.lengthscale != "auto":
-            notes.append(Note("estimator=ard ignores kernel.lengthscale, and chooses its own."))
-        if context.source.grouped:
-            text = (
-                "estimator=ard cannot respect data.group: its likelihood takes a group's rows as "
-                "independent, so it may overfit. Its test error is still on unseen groups. "
-                "estimator=tuned leaves out whole groups."
-            )
-            notes.append(Note(text, warning=True))
-        return {}, notes
+            return {}, [Note("estimator=ard ignores kernel.lengthscale, and chooses its own.")]
+        return {}, []
 
     def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
-        kernel, d = context.kernel, context.source.d
-        units = np.array([median(context)] * d + [mean_diagonal(context)])
+        kernel, start = context.kernel, Scaling.of(context.source.reference(MEDIAN_ROWS))
+        unit, d = mean_diagonal(context), len(start.scales)
         if isinstance(kernel.spec, Stationary):
-            kernel = kernel.with_lengthscale(1.0)
-        else:
-            units[:d] /= math.sqrt(d)  # so that the profile's argument starts near 1
+            kernel, stretch = kernel.with_lengthscale(1.0), 1
+        else:  # a profile takes r²/d, which should start near 1
+            stretch = d
+
+        def with_slopes(squares: Tensor) -> tuple[Tensor, Tensor]:
+            if stretch == unit == 1:
+                return kernel.spec._with_slopes(squares, d)
+            values, slopes = kernel.spec._with_slopes(squares * stretch, d)
+            return values / unit, slopes * (stretch / unit)
+
+        # Every search starts afresh, whatever the other sizes.
         for rows in sorted({min(cell.n, self.rows) for cell in cells}):
+            groups = None if problem.groups is None else problem.groups[:rows]
+            found = search(with_slopes, start(problem.x[:rows]), problem.targets[:rows], groups)
+            found = replace(found, shift=found.shift * unit, shared=found.shared * unit)
+            inputs = replace(start, scales=start.scales * found.lengthscales / math.sqrt(stretch))
             served = sorted(cell for cell in cells if min(cell.n, self.rows) == rows)
-            x, y = problem.x[:rows], problem.targets[:rows]
-            chosen, notes = _most_likely(partial(kernel.spec._with_slopes, d=d), x, y, units)
-            yield from self._solved(kernel, problem, served, chosen, notes)
+            yield from self._solved(kernel, inputs, found, problem, served)
 
     def _solved(
         self,
         kernel: BoundKernel,
+        inputs: Scaling,
+        found: Found,
         problem: Problem,
         cells: list[Cell],
-        chosen: Array,
-        notes: tuple[Note, ...],
     ) -> Iterator[Fit]:
-        lengthscales, shift = chosen[:-1], float(chosen[-1])
-        scaled = partial(_scaled, kernel, problem.x[0].clone(), kernel.tensor(lengthscales))
-        system, largest = System(scaled, kernel.semidefinite), cells[-1].n
-        matrix = Matrices(system, problem, largest, keep=False).gram(largest)
-        fits = Prefixes(matrix, shift, [cell.n for cell in cells], problem, kernel.semidefinite)
+        mapped, sizes = replace(problem, x=inputs(problem.x[: cells[-1].n])), [c.n for c in cells]
+        matrix = gram(kernel, mapped.x, problem.groups, found.shared)
+        fits = Prefixes(matrix, found.shift, sizes, mapped, kernel.semidefinite)
         for cell in cells[len(fits.sizes) :]:
             yield failed(self, problem, cell, "the kernel is not positive definite on its rows.")
         route = "prefix" if len(fits.sizes) > 1 else "cholesky"
-        columns, choices = {"route": route, "chosen_lengthscales": lengthscales}, {}
+        columns, choices = {"route": route, "chosen_lengthscales": inputs.scales}, {}
+        if problem.groups is not None:
+            columns["shared_noise"] = found.shared
         for cell in cells[: len(fits.sizes)]:
+            process = replace(fits.process(cell.n, kernel), inputs=inputs, shared=found.shared)
             imprecise = {"imprecise": cell.n >= fits.imprecise_from}
-            choices[cell] = Choice(fits.process(cell.n, scaled), columns | imprecise, notes)
+            choices[cell] = Choice(process, columns | imprecise, (_STOPPED,) * found.stopped)
         del matrix, fits
         yield from chosen_fits(problem, choices)
 
@@ -144,84 +155,17 @@ class ARD(KernelModel):
         flops, searches = 0.0, 0
         for cells in folds:
             for rows, n in {min(cell.n, self.rows): cell.n for cell in cells}.items():
-                step = 2 * CALL + 3 * CHOLESKY * rows**3 + (500 + 4 * shape.d) * rows**2
+                step = CALL + 1.5 * CHOLESKY * rows**3 + (300 + 3 * shape.d) * rows**2
                 flops += _USUAL_STEPS * step + CHOLESKY * n**3 + matrix_flops(n, shape)
                 searches += 1
             flops += sum(deviation_flops(cell.n, shape) for cell in cells)
         n, rows = folds[0][-1].n, min(folds[0][-1].n, self.rows)
-        search = 2 * triangle_bytes(rows) + 8 * rows * (6 * shape.d + 5 * panel_width(rows))
-        solve = triangle_bytes(n) + evaluation_bytes(n, shape, None)
-        solve += prediction_bytes(n, len(folds[0]), shape)
+        searching = (3 + 3 * (shape.group_rows > 1)) * triangle_bytes(rows) + 64 * rows * shape.d
+        solving = triangle_bytes(n) + evaluation_bytes(n, shape, None) + 8 * n * shape.d
+        solving += prediction_bytes(n, len(folds[0]), shape)
         plan = (
             f"ard: {sum(map(len, folds)):,} fits up to n = {n:,}, from {searches:,} searches of "
             f"about {_USUAL_STEPS} steps on up to {rows:,} rows"
         )
-        remedy = "Or lower estimator.rows." if search > solve else ""
-        return Cost(flops, max(search, solve, reference_bytes(context)), (plan,), remedy)
-
-
-def _scaled(kernel: KernelFunction, origin: Tensor, scales: Tensor, *pair: Tensor) -> Tensor:
-    return kernel(*((x - origin).div_(scales) for x in pair))
-
-
-def _most_likely(
-    with_slopes: WithSlopes, x: Tensor, y: Tensor, units: Array
-) -> tuple[Array, tuple[Note, ...]]:
-    """The lengthscales, then the shift. Every search starts afresh, whatever the other sizes."""
-    start, *bounds = np.log(np.array([_LENGTHSCALE] * x.shape[1] + [_SHIFT]).T * units)
-    if (y == y[0]).all():  # every choice gives this constant
-        return np.exp(start), ()
-    y = y - y.mean(0)
-    with one_scipy_thread():
-        found = minimize(
-            partial(objective, with_slopes, x - x.mean(0), y / y.norm() * math.sqrt(len(y))),
-            start,
-            method="L-BFGS-B",
-            jac=True,
-            bounds=np.transpose(bounds),
-            options={"maxiter": _MOST_STEPS, "ftol": _LEAST_GAIN},
-        )
-    text = f"estimator=ard stopped some searches at {_MOST_STEPS} steps, while still improving."
-    return np.exp(found.x), (Note(text),) * (found.nit >= _MOST_STEPS)
-
-
-def objective(with_slopes: WithSlopes, x: Tensor, y: Tensor, logs: Array) -> tuple[float, Array]:
-    """log(yᵀPy/n) + log det(K + sI)/n, and its gradient in the logs of the lengthscales and of s.
-
-    The gradient is Σ W_ij ∂K_ij/n, with W = G − n (Py)(Py)ᵀ/yᵀPy.
-    """
-    n, shift = len(x), math.exp(logs[-1])
-    z = x / x.new_tensor(np.exp(logs[:-1]))
-    matrix, slopes = Lower.empty(x, n, panel_width(n)), []
-    for start, stop, panel in matrix:
-        values, slope = with_slopes(squared_distances(z[start:stop], z[start:]).T)
-        panel.copy_(values)
-        # Where rows coincide the slope may be infinite, but no lengthscale moves them apart.
-        slopes.append(slope.nan_to_num_(0, 0, 0))
-    factor = matrix.factor_(shift)
-    if factor.n < n:
-        return math.inf, np.zeros_like(logs)
-    solution = solve_with_intercept(factor, y, [n])
-    value = (solution.fit.sum() / n).log() + 2 * factor.diagonal().log().mean()
-
-    w, weights = (
-        _own_product_(factor.invert_()),
-        solution.weights[:, 0] * (n / solution.fit.sum()).sqrt(),
-    )
-    w.subtract_(weights, weights)
-    by_shift = shift * w.diagonal().sum()
-    for panel, slope in zip(w.panels, slopes, strict=True):
-        panel.mul_(slope)
-    # With M = W ⊙ slopes, Σ M_ij (z_i − z_j)² is 2 (z²)ᵀM1 − 2 zᵀMz for each feature's column z.
-    sums = w.symmetric_product(torch.cat([z, z.new_ones(n, 1)], 1))
-    by_lengthscale = -4 * (z * (z * sums[:, -1:] - sums[:, :-1])).sum(0)
-    return value.item(), torch.cat([by_lengthscale, by_shift[None]]).cpu().numpy() / n
-
-
-def _own_product_(inverse: Lower) -> Lower:
-    """The lower half of G = L⁻ᵀL⁻¹, in the place of L⁻¹."""
-    for index, (start, _, panel) in enumerate(inverse):
-        for later in inverse.panels[index:]:
-            below = panel[inverse.n - len(later) - start :]
-            below[: later.shape[1]] = (below.T @ later).T
-    return inverse
+        remedy = "Or lower estimator.rows." if searching > solving else ""
+        return Cost(flops, max(searching, solving, reference_bytes(context)), (plan,), remedy)

@@ -9,6 +9,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from krbench._base.notes import Note
+from krbench._base.rows import Array
 from krbench._solvers.matrices import diagonal_of
 from krbench._solvers.problem import Cell, Fit, Problem, Shape
 from krbench._solvers.route import CHOLESKY, matrix_flops
@@ -31,7 +32,7 @@ def chosen_fits(problem: Problem, choices: Mapping[Cell, Choice]) -> Iterator[Fi
     """The sizes that chose one kernel share its values on the test rows."""
     by_kernel = defaultdict(list)
     for cell in sorted(choices):
-        by_kernel[choices[cell].process.kernel].append(cell)
+        by_kernel[choices[cell].process.kernel, choices[cell].process.inputs].append(cell)
     for cells in by_kernel.values():
         processes = [choices[cell].process for cell in cells]
         weights = pad_sequence([each.weights for each in processes]).flatten(1)
@@ -41,7 +42,7 @@ def chosen_fits(problem: Problem, choices: Mapping[Cell, Choice]) -> Iterator[Fi
             process, deviations = choices[cell].process, None
             if "deviation" in problem.wants:  # from a copy, so that no factor is kept
                 deviations = replace(process).deviation(problem.x_test).cpu().numpy()
-            train_mse = (process.shift * process.weights).square().sum().item() / cell.n
+            train_mse = process.residuals().square().sum().item() / cell.n
             known = {"lam": process.shift / cell.n, "rank": cell.n, "train_mse": train_mse}
             yield Fit(
                 cell,
@@ -61,12 +62,11 @@ def deviation_flops(n: int, shape: Shape) -> float:
 
 def reference_bytes(context: Context) -> float:
     """For the rows that give the two units below."""
-    return 8 * 2 * MEDIAN_ROWS * context.source.d
+    return 8 * 3 * MEDIAN_ROWS * context.source.d
 
 
-def median(context: Context, norm: int = 2) -> float:
-    """The unit of lengthscales. It reads no label, and does not depend on the sizes."""
-    x = context.source.reference(MEDIAN_ROWS)
+def median(x: Array, norm: int = 2) -> float:
+    """The unit of lengthscales, from the reference rows: it reads no label, and is one at any n."""
     return median_distance(x, norm) or median_distance(x, norm, distinct=True) or 1.0
 
 

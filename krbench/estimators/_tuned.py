@@ -33,7 +33,7 @@ from krbench.estimators._gp.prefixes import Prefixes
 from krbench.estimators._guarded import failed
 from krbench.estimators._kernel_model import KernelModel
 from krbench.kernels._bound import BoundKernel
-from krbench.kernels._stationary import Stationary
+from krbench.kernels._stationary import MEDIAN_ROWS, Stationary
 
 MOST_CANDIDATES = 200
 # Scores this close are a tie, which the smoother candidate wins whatever the rounding.
@@ -91,7 +91,7 @@ class Tuned(KernelModel):
         if not (self._chooses_lengthscale and isinstance(spec, Stationary)):
             yield context.kernel, {}
             return
-        unit = median(context, spec._norm)
+        unit = median(context.source.reference(MEDIAN_ROWS), spec._norm)
         for multiple in self._grid("lengthscales"):
             yield context.kernel.with_lengthscale(multiple * unit), {"lengthscales": multiple}
 

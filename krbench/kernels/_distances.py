@@ -11,6 +11,7 @@ from torch import Tensor
 # ‖a‖² + ‖b‖² − 2⟨a, b⟩ is kept only where it cancels fewer than two digits.
 _CLOSE = 0.02
 _PAIR_ELEMENTS = 2**20
+_SPACED_ROWS = 64
 
 
 def squared_distances(x1: Tensor, x2: Tensor) -> Tensor:
@@ -41,6 +42,14 @@ def median_distance(x: np.ndarray, norm: int = 2, *, distinct: bool = False) -> 
     distances = distances[distances > 0] if distinct else distances
     # The last bits differ between processors, and the experiment's id must not.
     return float(f"{np.median(distances):.12g}") if len(distances) else 0.0
+
+
+def spacing(x: Tensor, norm: int = 2) -> float:
+    """The median distance to the fourth nearest row that differs. With too few it is infinite."""
+    some = x[:_SPACED_ROWS]
+    distances = squared_distances(some, x).sqrt_() if norm == 2 else torch.cdist(some, x, norm)
+    distances[distances == 0] = torch.inf
+    return distances.kthvalue(min(4, len(x))).values.median().item()
 
 
 def with_exact_distances(module: gpytorch.kernels.Kernel) -> gpytorch.kernels.Kernel:

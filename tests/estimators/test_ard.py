@@ -9,13 +9,14 @@ import plain
 import pytest
 import torch
 from pytest import approx
-from refits import with_intercept
+from refits import restricted, with_intercept
 from scipy.spatial.distance import cdist
 
 import krbench as kb
 from krbench import kernels
-from krbench.estimators import ARD
-from krbench.estimators._ard import objective
+from krbench.estimators import ARD, Training
+from krbench.estimators._gp import likelihood
+from krbench.estimators._gp.radial import objective
 
 X, _, X_TEST, _ = plain.rows(80, 3)
 NOISE = 0.1 * np.random.default_rng(1).standard_normal((80, 1))
@@ -24,23 +25,22 @@ DATA = X, 7 + np.sin(2 * X[:, :1]) + NOISE, X_TEST, 7 + np.sin(2 * X_TEST[:, :1]
 
 class Cauchy(kernels.Radial):
     def profile(self, t):
-        return 1 / (1 + 3 * t)
+        return 50 / (1 + t / 2)
 
 
 def matern(r):
     return (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r)
 
 
-def naive(formula, x, y, logs):
-    z = x / np.exp(logs[:-1])
-    system = formula(cdist(z, z)) + np.exp(logs[-1]) * np.eye(len(x))
-    g = np.linalg.inv(system)
-    p = g - np.outer(g.sum(0), g.sum(0)) / g.sum()
-    return np.log(np.trace(y.T @ p @ y) / len(x)) + np.linalg.slogdet(system)[1] / len(x)
+def naive(formula, x, y, logs, together=0):
+    scales, (shift, *shared) = np.split(np.exp(logs), [x.shape[1]])
+    return restricted(formula(cdist(x / scales, x / scales)) + sum(shared) * together, y, shift)
 
 
 def slopes(function, at):
-    return [(function(at + step) - function(at - step)) / 2e-5 for step in 1e-5 * np.eye(len(at))]
+    """By five-point differences."""
+    values = [[function(at + k * step) for k in (-2, -1, 1, 2)] for step in 1e-3 * np.eye(len(at))]
+    return np.array(values) @ [1, -8, 8, -1] / 12e-3
 
 
 @pytest.mark.parametrize(
@@ -51,16 +51,23 @@ def slopes(function, at):
         (kernels.Matern(), matern),
         (kernels.Matern(nu=2.5), lambda r: (1 + 5**0.5 * r + 5 * r**2 / 3) * np.exp(-(5**0.5) * r)),
         (kernels.RationalQuadratic(alpha=0.3), lambda r: (1 + r**2 / 0.6) ** -0.3),
-        (Cauchy(), lambda r: 1 / (1 + r**2)),
+        (Cauchy(), lambda r: 50 / (1 + r**2 / 6)),
     ],
 )
-def test_the_objective_and_its_gradient(kernel, formula):
-    x, y, _, _ = plain.rows(210, 3, outputs=2)  # more than one panel
-    x[5] = x[200] = x[0]
-    logs, with_slopes = np.log([0.7, 2, 5, 0.03]), partial(kernel._with_slopes, d=3)
-    value, gradient = objective(with_slopes, torch.tensor(x), torch.tensor(y), logs)
-    assert value == approx(naive(formula, x, y, logs), rel=1e-9)
-    assert gradient == approx(slopes(partial(naive, formula, x, y), logs), abs=1e-7)
+@pytest.mark.parametrize(
+    ("n", "scipy", "error"), [(40, True, 1e-8), (140, False, 1e-8), (200, True, 1e-3)]
+)
+def test_the_objective_and_its_gradient(kernel, formula, n, scipy, error, monkeypatch):
+    """From 200 rows on it is in float32."""
+    monkeypatch.setattr(likelihood, "_through_scipy", lambda matrix: scipy)
+    x, y, _, _ = plain.rows(n, 3, outputs=2)
+    x[5] = x[-1] = x[0]
+    y, together = y * [1, 30], np.arange(n)[:, None] % 7 == np.arange(n) % 7
+    logs, with_slopes = np.log([0.7, 2, 5, 0.03, 0.2]), partial(kernel._with_slopes, d=3)
+    value, gradient = objective(with_slopes, *map(torch.tensor, (x, y, together)), logs)
+    expected = partial(naive, formula, x, y, together=together)
+    assert value == approx(expected(logs), abs=error)
+    assert gradient == approx(slopes(expected, logs), abs=error)
 
 
 def test_it_finds_the_feature_that_matters_and_fits_with_what_it_reports():
@@ -74,13 +81,13 @@ def test_it_finds_the_feature_that_matters_and_fits_with_what_it_reports():
         z, y = X[: row.n] / scales, DATA[1][: row.n]
         gram, cross = matern(cdist(z, z)), matern(cdist(X_TEST / scales, z))
         assert row.test_mse == approx(oracle.mse(with_intercept(gram, cross, y, shift), DATA[3]))
-        likelihood = partial(naive, matern, X[: row.n][:60], y[:60])
-        assert slopes(likelihood, np.log([*scales, shift])) == approx([0] * 4, abs=2e-3)
+        cost = partial(naive, matern, X[: row.n][:60], y[:60])
+        assert slopes(cost, np.log([*scales, shift])) == approx([0] * 4, abs=2e-3)
 
 
 def test_a_profile_of_ones_own_does_as_the_same_built_in_kernel():
     mine, ours = (plain.run(DATA, kernel, estimator=ARD()) for kernel in (Cauchy(), "rq"))
-    assert mine.test_mse[0] == approx(ours.test_mse[0], rel=0.01)
+    assert mine.test_mse[0] == approx(ours.test_mse[0], rel=1e-4)
 
 
 @pytest.mark.parametrize("kernel", [kernels.Laplace(norm=1), kernels.Linear(), kernels.NTK()])
@@ -99,6 +106,68 @@ def test_a_profile_that_autograd_cannot_follow_is_refused():
 
 
 def test_it_says_what_it_ignores(capsys):
-    plain.run(plain.arrays(*DATA, group=np.arange(80) // 2), kernels.RBF(3), estimator=ARD(), n=9)
-    said = capsys.readouterr().err
-    assert "cannot respect data.group" in said and "ignores kernel.lengthscale" in said
+    plain.run(DATA, kernels.RBF(3), estimator=ARD(), n=9)
+    assert "ignores kernel.lengthscale" in capsys.readouterr().err
+
+
+def error(train, x, y):
+    return ((ARD().fit(train).predict(x) - y.reshape(len(x), -1)) ** 2).mean(0)
+
+
+@pytest.mark.parametrize(("d", "trend"), [(1, 0), (4, 0), (3, 5)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fast_signal_is_not_taken_for_noise(d, trend, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=(450, d))
+    y = np.sin(40 * x[:, 0]) + trend * x[:, -1] + 0.1 * rng.normal(size=450)
+    assert error(Training(x[:150], y[:150]), x[150:], y[150:]) < 0.05  # it is 0.5 without the sine
+
+
+def test_the_units_of_features_and_outputs_change_nothing():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (300, 3))
+    y = np.column_stack([x[:, 0], np.sin(2 * x[:, 1]), np.ones(300)])
+    y += rng.normal(size=y.shape) * [0.3, 0.05, 0]
+    z, sizes = x * [1, 1e5, 1e-7] + [0, 0, 1], np.array([1e3, 1e-100, 1])
+    plainly = error(Training(x[:100], y[:100]), x[100:], y[100:])
+    rescaled = error(Training(z[:100], y[:100] * sizes), z[100:], y[100:] * sizes)
+    assert rescaled / sizes**2 == approx(plainly, rel=1e-3) and plainly[1] < 2 * 0.05**2
+
+
+def test_one_outlier_does_not_hide_its_feature():
+    x = X.copy()
+    x[0, 0] = 1e30
+    assert error(Training(x, DATA[1]), X_TEST, DATA[3]) < 0.3 * DATA[3].var()
+
+
+@pytest.mark.parametrize("blur", [0, 0.01])
+def test_copies_and_near_copies_of_a_row_tell_no_more_than_the_row(blur):
+    groups = np.tile(np.arange(40), 4)
+    x = X[groups] + blur * np.random.default_rng(0).normal(size=(160, 3))
+    alone, copied = (
+        ARD().fit(train)
+        for train in (Training(X[:40], DATA[1][:40]), Training(x, DATA[1][groups], groups))
+    )
+    errors = [np.mean((fit.predict(X_TEST) - DATA[3]) ** 2) for fit in (alone, copied)]
+    assert errors[1] == approx(errors[0], rel=0.3 if blur else 0.02)
+    assert np.median(copied.deviation(X_TEST) / alone.deviation(X_TEST)) == approx(1, abs=0.25)
+
+
+def test_a_few_large_groups_each_get_a_noise_of_their_own():
+    """Two features tell the groups apart, and seem to explain their offsets."""
+    rng, groups = np.random.default_rng(0), np.r_[np.arange(150) // 30, 5 + np.arange(300)]
+    x = np.hstack([rng.normal(size=(450, 2)), rng.normal(size=(305, 2))[groups]])
+    f = np.sin(2 * x[:, :1]) + x[:, 1:2]
+    y = f + 0.2 * rng.normal(size=f.shape) + 0.7 * rng.normal(size=(305, 1))[groups]
+    row = plain.run(
+        plain.arrays(x[:150], y[:150], x[150:], f[150:], group=groups[:150]),
+        "matern",
+        estimator=ARD(),
+    ).iloc[0]
+    assert row.test_mse < 0.5 and row.shared_noise > 2 * row.lam * row.n
+    z = x / json.loads(row.chosen_lengthscales)
+    kernel = matern(cdist(z, z[:150]))
+    gram = kernel[:150] + row.shared_noise * (groups[:150, None] == groups[:150])
+    predictions = with_intercept(gram, kernel, y[:150], row.lam * row.n)
+    assert row.test_mse == approx(oracle.mse(predictions[150:], f[150:]))
+    assert row.train_mse == approx(oracle.mse(predictions[:150], y[:150]))

@@ -7,24 +7,17 @@ With each output's σ² at its best value yᵀPy/(n − 1), minus twice its loga
 for each output, up to a constant. Its gradient is Σ W_ij ∂K_ij, with W = P − (Py)(Py)ᵀ/σ².
 """
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.linalg import get_lapack_funcs
 from torch import Tensor
 
 from krbench._solvers.blas import faster_openblas
 
-Array = NDArray[np.float64]
-# From the upper half of W, with its diagonal halved, to Σ W_ij ∂K_ij over that half, for each
-# parameter. It may overwrite W.
-Pullback = Callable[[Tensor], Tensor]
-# From the parameters and a dtype to K, of which only the upper half is read, and its pullback.
-Gram = Callable[[Array, torch.dtype], tuple[Tensor, Pullback]]
+# From r² to a radial kernel's values, and their derivatives in r².
+WithSlopes = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 # float32 halves the time. On fewer rows there is none to save, and under this shift, in units of
 # K's diagonal, its rounding would stall the search.
@@ -58,22 +51,9 @@ def restricted(matrix: Tensor, y: Tensor) -> Restricted | None:
     return Restricted(value, matrix.addr_(solved[:, 0], solved[:, 0], alpha=-1), solved[:, 1:])
 
 
-def objective(gram: Gram, y: Tensor, logs: Array) -> tuple[float, Array]:
-    """The value and its gradient, in the kernel's parameters and then the log of the shift.
-
-    Every column of y must vary, and be of a size that float32 holds.
-    """
-    n, shift = len(y), math.exp(logs[-1])
-    single = n >= _SINGLE_ROWS and shift >= _SINGLE_SHIFT
-    for dtype in [torch.float32] * single + [torch.float64]:
-        matrix, pullback = gram(logs[:-1], dtype)
-        matrix.diagonal().add_(shift)
-        if found := restricted(matrix, y):
-            w = found.p.addmm_(found.weights, found.weights.T, alpha=-1 / y.shape[1]).triu_()
-            by_shift = shift * w.diagonal().sum().item()
-            w.diagonal().div_(2)
-            return found.value, np.append(2 * pullback(w).cpu().numpy(), by_shift) / np.float64(n)
-    return math.inf, np.zeros_like(logs)
+def precisions(n: int, shift: float) -> list[torch.dtype]:
+    """For one step of a search, in the order to try them."""
+    return [torch.float32] * (n >= _SINGLE_ROWS and shift >= _SINGLE_SHIFT) + [torch.float64]
 
 
 def _through_scipy(matrix: Tensor) -> bool:

@@ -34,6 +34,7 @@ class Process:
     fit: Tensor  # (outputs,): yᵀPy
     groups: Tensor | None = None
     inputs: InputMap | None = None
+    shared: float = 0.0  # a noise that the rows of a group share. A new row is of a new group
 
     def __getstate__(self) -> dict[str, Any]:
         state = {each.name: getattr(self, each.name) for each in fields(self)}
@@ -62,7 +63,15 @@ class Process:
             latent.append(diagonal_of(self.kernel, part) - explained + of_intercept)
         # Rounding, or a kernel that is not semidefinite, can take the function's own part below 0.
         total = torch.cat(latent).clamp_(min=0) + (self.shift if shift is None else shift)
-        return total[:, None] * self.scale
+        return (total[:, None] + self.shared) * self.scale
+
+    def residuals(self) -> Tensor:
+        """Of the training rows."""
+        own = (self.weights.T * self.shift).T
+        if self.groups is None or not self.shared:
+            return own
+        codes = self.groups.unique(return_inverse=True)[1]
+        return own + self.shared * torch.zeros_like(own).index_add_(0, codes, self.weights)[codes]
 
     @cached_property
     def scale(self) -> Tensor:
@@ -79,7 +88,7 @@ class Process:
     @cached_property
     def factor(self) -> Lower:
         """L, where LLᵀ = K + shift·I."""
-        return _factored(self.kernel, self.x, self.shift)
+        return _factored(self.kernel, self.x, self.shift, self.groups, self.shared)
 
     def _parts(self, new: Tensor) -> tuple[Tensor, ...]:
         mapped = new if self.inputs is None else self.inputs(new)
@@ -96,22 +105,35 @@ def solve(
     shift: float | Tensor,
     groups: Tensor | None = None,
     inputs: InputMap | None = None,
+    shared: float = 0.0,
 ) -> Process:
     """The exact fit. The kernel sees every row, old or new, through `inputs`."""
     x = x if inputs is None else inputs(x)
-    factor = _factored(kernel, x, shift)
+    factor = _factored(kernel, x, shift, groups, shared)
     weights, intercepts, border, fit = solve_with_intercept(factor, y, [len(x)])
     solved = weights[:, 0], intercepts[0], border[:, 0], fit[0]
-    process = Process(kernel, x, shift, *solved, groups, inputs)
+    process = Process(kernel, x, shift, *solved, groups, inputs, shared)
     vars(process)["factor"] = factor
     return process
 
 
-def _factored(kernel: KernelFunction, x: Tensor, shift: float | Tensor) -> Lower:
+def gram(
+    kernel: KernelFunction, x: Tensor, groups: Tensor | None = None, shared: float = 0
+) -> Lower:
+    """K, with the noise that the rows of a group share."""
     matrix = Lower.empty(x, len(x), panel_width(len(x)))
-    shifts = x.new_zeros(len(x)) + shift
     for start, stop, panel in matrix:
         fill(panel.T, kernel, x[start:stop], x[start:])
+        if groups is not None and shared:
+            panel.T.add_(groups[start:stop, None] == groups[start : len(x)], alpha=shared)
+    return matrix
+
+
+def _factored(
+    kernel: KernelFunction, x: Tensor, shift: float | Tensor, groups: Tensor | None, shared: float
+) -> Lower:
+    matrix, shifts = gram(kernel, x, groups, shared), x.new_zeros(len(x)) + shift
+    for start, stop, panel in matrix:
         panel.diagonal().add_(shifts[start:stop])
     factor = matrix.factor_(0)
     if factor.n < len(x):

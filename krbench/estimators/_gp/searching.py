@@ -1,128 +1,133 @@
-"""The search for the likeliest kernel of a family, and its shift."""
+"""The search for the likeliest lengthscales of a radial kernel, and its noise."""
 
 import math
-from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import minimize
 from torch import Tensor
 
+from krbench._base.rows import Array
 from krbench._solvers.blas import one_scipy_thread
-from krbench._solvers.problem import KernelFunction
-from krbench.estimators._gp.families import Family
-from krbench.estimators._gp.likelihood import Array, objective
-from krbench.estimators._gp.process import NotDefinite, solve
+from krbench.estimators._gp.likelihood import WithSlopes
+from krbench.estimators._gp.process import NotDefinite, Process, solve
+from krbench.estimators._gp.radial import objective
+from krbench.kernels._distances import spacing, squared_distances
 
-# From a family's parameters to minus their log density, and its gradient.
-Prior = Callable[[Array], tuple[float, Array]]
-
-FIRST_SHIFT, LEAST_SHIFT, MOST_SHIFT = 0.1, 1e-7, 10
+# The start, the least and the most. Noise is in units of K's diagonal.
+_LENGTHSCALE = (1, 1e-4, 1000)
+_SHIFT = (0.1, 1e-7, 10)
+_SHARED = (0.1, 1e-7, 10)
+_ASIDE = 3  # the other features' lengthscale, at a start that favours one
+_BEYOND_CHANCE = 4  # standard errors
 MOST_STEPS = 300
-# Where one row of each group keeps this share of the rows, a search on all could add little.
-_MOST_OF_THE_ROWS = 0.75
-
-
-@dataclass(frozen=True)
-class Spread:
-    """A normal prior on the parameters, about their own mean."""
-
-    deviation: float
-
-    def __call__(self, logs: Array) -> tuple[float, Array]:
-        scores = (logs - logs.mean()) / self.deviation
-        return scores @ scores / 2, scores / self.deviation
+_LEAST_GAIN = 1e-6  # of one step, in twice the log likelihood of a row
+_CURVATURE_PAIRS = 30  # that L-BFGS keeps. Its default of 10 takes more steps
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    family: Family
-    logs: Array
+    lengthscales: Array
     shift: float
-    evaluations: int = 0
+    shared: float = 0.0  # the noise that the rows of a group share
     stopped: bool = False  # at the most steps, while still improving
 
-    @property
-    def kernel(self) -> KernelFunction:
-        return self.family.kernel(self.logs)
 
+def search(with_slopes: WithSlopes, x: Tensor, y: Tensor, groups: Tensor | None) -> Found:
+    """Rows of x should lie about 1 apart near the origin, and K's diagonal be 1.
 
-def search(
-    family: Family,
-    x: Tensor,
-    y: Tensor,
-    groups: Tensor | None = None,
-    prior: Prior | None = None,
-    starts: Sequence[Array] | None = None,
-    least_gain: float = 1e-5,
-) -> Found:
-    """Climb from the likeliest of `starts`, each of which ends in the log of a shift.
-
-    The climb ends at a step that gains less than `least_gain`, in twice the log likelihood of a
-    row. The likelihood takes rows to be independent, and those of one group are not. So with groups
-    it reads one row of each, and all rows too if that leaves few; left-out groups then decide.
+    The rows of a group are not independent evidence. One search reads a single row of each, which
+    suits near copies. Another gives each group a noise of its own, which suits a few large groups.
+    Left-out groups decide between the two.
     """
-    if starts is None:
-        starts = [np.append(np.zeros(len(family.bounds)), math.log(FIRST_SHIFT))]
-
-    def climb(rows: Tensor | slice) -> Found:
-        return _climb(family, x[rows], y[rows], prior, starts, least_gain)
-
-    if groups is None:
-        return climb(slice(None))
-    firsts = np.sort(np.unique(groups.cpu().numpy(), return_index=True)[1])
-    if len(firsts) in (1, len(x)):
-        return climb(slice(None))
-    one_each = climb(torch.from_numpy(firsts))
+    n = len(y)
+    if groups is None or len(groups.unique()) in (1, n):
+        return _climb(with_slopes, x, y)
+    _, firsts, codes = np.unique(groups.cpu().numpy(), return_index=True, return_inverse=True)
+    one_each = _climb(with_slopes, x[firsts], y[firsts])
     # m copies of a row, each with m times the noise, tell as much as the row alone.
-    one_each = replace(one_each, shift=one_each.shift * len(x) / len(firsts))
-    if len(firsts) >= _MOST_OF_THE_ROWS * len(x):
+    one_each = replace(one_each, shift=one_each.shift * n / len(firsts))
+    if all(torch.equal(part, part[firsts[codes]]) for part in (x, y)):
         return one_each
-    return min([one_each, climb(slice(None))], key=lambda found: _error(found, x, y, groups))
 
+    def left_out_error(found: Found) -> float:
+        """With each output in its own scale."""
+        try:
+            residuals = _solved(with_slopes, x, y, groups, found).left_out.residuals
+        except NotDefinite:
+            return math.inf
+        return residuals.square().mean(0).log().sum().nan_to_num(math.inf).item()
 
-def _error(found: Found, x: Tensor, y: Tensor, groups: Tensor) -> float:
-    """On left-out groups, with each output in its own scale."""
-    try:
-        residuals = solve(found.kernel, x, _standardised(y), found.shift, groups).left_out.residuals
-    except NotDefinite:
-        return math.inf
-    return residuals.square().mean(0).log().sum().nan_to_num(math.inf).item()
+    return min(one_each, _climb(with_slopes, x, y, groups), key=left_out_error)
 
 
 def _standardised(y: Tensor) -> Tensor:
     """The outputs that vary. Every kernel fits the others exactly."""
-    y = y[:, (y != y[0]).any(0)] - y[0, (y != y[0]).any(0)]
-    y = y / y.abs().amax(0)
-    return (y - y.mean(0)) / (y - y.mean(0)).square().mean(0).sqrt()
+    y = (y - y[0])[:, (y != y[0]).any(0)]
+    y = y / y.abs().amax(0)  # so that no square overflows
+    y -= y.mean(0)
+    return y / y.square().mean(0).sqrt()
 
 
-def _climb(
-    family: Family,
-    x: Tensor,
-    y: Tensor,
-    prior: Prior | None,
-    starts: Sequence[Array],
-    least_gain: float,
-) -> Found:
-    y = _standardised(y)
-    if not y.shape[1] or len(y) < 3:  # two rows have one contrast, which σ² explains alone
-        return Found(family, starts[0][:-1], math.exp(starts[0][-1]))
-    gram, weight = family.on(x), 2 / y.numel()
+def _climb(with_slopes: WithSlopes, x: Tensor, y: Tensor, groups: Tensor | None = None) -> Found:
+    """From a long lengthscale a fast signal looks like noise, and no slope leads to it.
 
-    def penalised(logs: Array) -> tuple[float, Array]:
-        value, gradient = objective(gram, y, logs)
-        if prior is None:
-            return value, gradient
-        cost, slope = prior(logs[:-1])
-        return value + weight * cost, gradient + weight * np.append(slope, 0)
+    So shorter starts are tried too: in all features, and then in any one along which the residuals
+    are still alike.
+    """
+    (n, d), y = x.shape, _standardised(y)
+    if not y.shape[1] or n < 3:  # two rows have one contrast, which σ² explains alone
+        return Found(np.ones(d), _SHIFT[0])
+    usual, *bounds = np.log([_LENGTHSCALE] * d + [_SHIFT] + [_SHARED] * (groups is not None)).T
+    together = None if groups is None else groups[:, None] == groups
+    cost = partial(objective, with_slopes, x, y, together)
+    options = {"maxiter": MOST_STEPS, "ftol": _LEAST_GAIN, "maxcor": _CURVATURE_PAIRS}
 
-    bounds = np.vstack([family.bounds, np.log([LEAST_SHIFT, MOST_SHIFT])])
-    with one_scipy_thread():
-        start = starts[0] if len(starts) == 1 else min(starts, key=lambda at: penalised(at)[0])
-        options = {"maxiter": MOST_STEPS, "ftol": least_gain, "maxcor": 30, "maxls": 8}
-        end = minimize(
-            penalised, start, method="L-BFGS-B", jac=True, bounds=bounds, options=options
+    def climbed(features: list[int], scales: Array) -> tuple[float, Found]:
+        """From the likeliest of these scales for the features."""
+        starts = np.tile(usual, (len(scales), 1))
+        starts[:, :d] = math.log(_ASIDE)
+        starts[:, features] = np.log(scales)[:, None]
+        start = min(starts, key=lambda logs: cost(logs)[0]) if len(starts) > 1 else starts[0]
+        end = scipy.optimize.minimize(
+            cost, start, method="L-BFGS-B", jac=True, bounds=np.transpose(bounds), options=options
         )
-    return Found(family, end.x[:-1], math.exp(end.x[-1]), end.nfev, end.nit >= MOST_STEPS)
+        shift, *shared = np.exp(end.x[d:]).tolist()
+        return end.fun, Found(np.exp(end.x[:d]), shift, sum(shared), end.nit >= MOST_STEPS)
+
+    with one_scipy_thread(), suppress(NotDefinite):
+        reached, found = climbed(list(range(d)), _shorter(1, spacing(x)))
+        if missed := _missed(x, _solved(with_slopes, x, y, groups, found).weights):
+            column = x[:, missed]
+            value, other = climbed(missed, _shorter(column.std().item() / 4, spacing(column)))
+            found = other if value < reached else found
+    return found
+
+
+def _shorter(longest: float, least: float) -> Array:
+    """Lengthscales by factors of 4, of which the first is always taken."""
+    scales = np.clip(longest, *_LENGTHSCALE[1:]) / 4.0 ** np.arange(6)
+    return scales[: max(1, np.sum(scales >= max(least, _LENGTHSCALE[1])))]
+
+
+def _missed(x: Tensor, residuals: Tensor) -> list[int]:
+    """The feature in whose order neighbouring residuals correlate most, if beyond chance."""
+    residuals = residuals / residuals.norm(dim=0)
+    ordered = (residuals[column.argsort(stable=True)] for column in x.T)
+    correlations = torch.stack([(each[1:] * each[:-1]).sum(0).max() for each in ordered])
+    return (
+        [int(correlations.argmax())] if correlations.max() * len(x) ** 0.5 > _BEYOND_CHANCE else []
+    )
+
+
+def _solved(
+    with_slopes: WithSlopes, x: Tensor, y: Tensor, groups: Tensor | None, found: Found
+) -> Process:
+    def kernel(z1: Tensor, z2: Tensor) -> Tensor:
+        return with_slopes(squared_distances(z1, z2))[0]
+
+    z = x / x.new_tensor(found.lengthscales)
+    return solve(kernel, z, _standardised(y), found.shift, groups, shared=found.shared)
