@@ -31,3 +31,9 @@ def test_a_run_of_version_0_2_loads_every_value():
     expected = pd.read_csv(STORED / "release-2.csv", dtype=str)
     loaded = pd.read_csv(io.StringIO(kb.load(STORED / "release-2").to_csv(index=False)), dtype=str)
     pd.testing.assert_frame_equal(loaded[expected.columns], expected)
+
+
+def test_a_run_of_version_0_2_is_drawn_and_compared():
+    table = kb.load(STORED / "release-2")
+    drawn = [line for axes in kb.plot(table, y="test_mse").axes for line in axes.lines]
+    assert len(drawn) >= table.experiment.nunique() == len(kb.compare(table, n=24)) == 8

@@ -5,6 +5,7 @@ code counts as it was compiled, with the values that it names. Any other object 
 that pickle would save. No hash sees everything, so `_run/checking.py` tries stored numbers as well.
 """
 
+import copyreg
 import dis
 import os
 import random
@@ -41,12 +42,15 @@ def fingerprint(thing: object, values: np.ndarray | None = None) -> str:
         elif isinstance(thing, tuple) and type(thing) is tuple:
             stack += [*thing, len(thing)]
         elif isinstance(thing, set | frozenset):
-            stack.append(tuple(sorted(map(fingerprint, thing))))
+            stack.append(tuple(sorted(repr(outline(member)) for member in thing)))
         elif id(thing) in seen:
             stack.append(seen[id(thing)][0])
         elif id(thing) not in _OF_THE_PROCESS:
             seen[id(thing)] = len(seen), thing
-            stack.append(_parts(thing))
+            try:
+                stack.append(_parts(thing))
+            except Exception:  # a lock, an open file, a decorator's object
+                stack.append((type(thing), getattr(thing, "__wrapped__", None)))
     if values is not None:
         weights = generator(0, 0, "fingerprint").random(values.shape)
         # A sum to ten digits, since the last bits of each value differ between processors.
@@ -88,12 +92,10 @@ def _parts(thing: Any) -> tuple[object, ...]:
     if isinstance(thing, property):
         return (thing.fget,)
     if isinstance(thing, torch.nn.Module):  # its hooks are numbered across the process
-        return type(thing), *(pair for pair in vars(thing).items() if "_hooks" not in pair[0])
-    try:
-        saved = thing.__reduce_ex__(4)
-    except Exception:  # a lock or an open file
-        saved = ""
-    if isinstance(saved, str):  # a compiled function, or a decorator's object
+        return type(thing), *(pair for pair in vars(thing).items() if "_hook" not in pair[0])
+    reducer = copyreg.dispatch_table.get(type(thing))
+    saved = reducer(thing) if reducer else thing.__reduce_ex__(4)
+    if isinstance(saved, str):  # the name of a compiled or a cached function
         return type(thing), saved, getattr(thing, "__wrapped__", None)
     return tuple(list(part) if isinstance(part, Iterator) else part for part in saved)
 

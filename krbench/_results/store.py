@@ -113,10 +113,12 @@ def on_other_versions(out: Path, own: Header) -> Iterator[Header]:
                 yield from filter(None, map(_header, _files_in(folder)))
 
 
-def set_aside(out: Path, experiment: str) -> None:
-    """Keep an experiment's files under names that nothing reads."""
+def set_aside(out: Path, experiment: str, before: float) -> None:
+    """Keep an experiment's trials from before that time under names that nothing reads."""
     stamp = time.time_ns()
     for path in _files_in(out / experiment):
+        if (header := _header(path)) and header.finished >= before:
+            continue  # another job of the sweep has already computed it afresh
         try:
             path.rename(path.with_name(f"outdated-{stamp}-{path.name}"))
         except FileNotFoundError:  # another job was first

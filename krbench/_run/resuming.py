@@ -28,7 +28,7 @@ class Stored:
         self.reused: dict[int, Reused] = defaultdict(Reused)
         if out is None:
             return
-        trials = job.experiment.trials
+        trials, start = job.experiment.trials, time.time()
         found = store.read_trials(out, job.id, trials)
         self.whole = {
             record.trial: record
@@ -38,7 +38,7 @@ class Stored:
         if self.missing and job.reuses_cells:
             found += store.on_other_grids(out, job.id, job.settings, job.source.digest)
         if checked and self._in_doubt and has_changed(job, found):
-            self._set_aside(out)
+            self._set_aside(out, start)
             return
         for record in found:
             if record.trial < trials:
@@ -53,11 +53,11 @@ class Stored:
         grows = "estimator.fingerprint" in job.settings and self.missing
         return job.reuses_cells and bool(users or grows)
 
-    def _set_aside(self, out: Path) -> None:
+    def _set_aside(self, out: Path, start: float) -> None:
         job, self.whole = self.job, {}
         others = store.on_other_grids(out, job.id, job.settings, job.source.digest)
         for experiment in {job.id, *(record.experiment for record in others)}:
-            store.set_aside(out, experiment)
+            store.set_aside(out, experiment, start)
         text = (
             f"{job.id}: a stored cell came out differently when it was fitted again, so the model "
             "has changed. Its trials are computed afresh, and their old files are renamed "
