@@ -68,7 +68,7 @@ class Sweep:
             if not self.jobs:
                 self.config = recipe
             label = [] if name is None else [recipes.spelled(text)]
-            count = len(recipes.values) * math.prod(len(each.values) for each in overrides)
+            count = len(recipes.texts) * math.prod(len(each.texts) for each in overrides)
             check_jobs(count, f"These lists make {count:,} combinations")
             pins = _plain(recipe, "pinned").items()
             pinned = {str(when): self._parse(then, multirun=False) for when, then in pins}
@@ -81,16 +81,10 @@ class Sweep:
         key = split_override(word)[1]
         names = list(options(key, self.config_dir)) if key in GROUPS else []
         override = parse_override(word, multirun=multirun, options=names)
-        if key not in GROUPS:
-            return override
-        values = [
-            (text, None if (key, value) == ("experiment", None) else _name(text, value))
-            for text, value in override.values
-        ]
-        for _, name in values:
+        for _, name in override.values if key in GROUPS else ():
             if name is not None:
                 check_option(key, name, self.config_dir)
-        return Override(key, values)
+        return override
 
     def _compose(self, overrides: Sequence[str]) -> DictConfig:
         if (key := tuple(overrides)) not in self._composed:
@@ -200,11 +194,6 @@ def _error_to_reach(target: object) -> float:
         remedy = "give the test MSE to reach. The column to predict is data.target."
         raise bad_value("target", target, remedy)
     return checks.number("target", target, above=0)
-
-
-def _name(text: str, value: Any) -> str:
-    """A file may be called 2024.yaml."""
-    return value if isinstance(value, str) else text
 
 
 def _settings_keys(config: DictConfig) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """One job: plain settings in; records, or the cause of its failure, out."""
 
+import re
 import sys
 import traceback
 from dataclasses import dataclass, fields
@@ -37,23 +38,31 @@ class Failure:
 Result: TypeAlias = "list[Record] | Failure"
 
 
-def run_job(job: Job, out_of_time: tuple[type[Exception], ...] = ()) -> Result:
+def run_job(job: Job) -> Result:
     from krbench._run.runner import run_records
 
     try:
         return run_records(experiments=build_experiment(job), **job.options)
-    except out_of_time:
-        remedy = "Raise hydra.launcher.timeout_min, or run it again to go on."
-        return Failure(job.overrides, f"It ran out of time. {remedy}")
     except Exception as error:
         return failure(job, error)
 
 
 def failure(job: Job, error: Exception) -> Failure:
+    if full := _lack_of_memory(error):
+        return Failure(job.overrides, f"Memory ran out. Ask for fewer rows. {full}", NoRoom)
     if isinstance(error, KrbenchError):
         return Failure(job.overrides, str(error), type(error))
-    kind = NoRoom if isinstance(error, MemoryError) else KrbenchError
-    return Failure(job.overrides, "".join(traceback.format_exception(error)).rstrip(), kind)
+    return Failure(job.overrides, "".join(traceback.format_exception(error)).rstrip())
+
+
+def _lack_of_memory(error: BaseException | None) -> str:
+    """Its message, even if a handler on the way has blamed a kernel or a file for it."""
+    if error is None:
+        return ""
+    text = f"{type(error).__name__}: {error}"
+    # torch has a class for a GPU's memory, and only a message for the CPU's.
+    full = re.match(r"\w*MemoryError|RuntimeError.*DefaultCPUAllocator", text)
+    return text if full else _lack_of_memory(error.__context__)
 
 
 def build_experiment(job: Job) -> "Experiment":

@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from krbench._base.errors import NoRoom, Unavailable, bad_value
 from krbench._base.files import check_writable
 from krbench._base.notes import log, once
 from krbench._cli.job import Failure, Job, Result, build_experiment, failure, run_job
-from krbench._cli.launchers import LAUNCHERS, Launcher
+from krbench._cli.launchers import Joblib, Launcher
 from krbench._cli.worker import Task
 
 
@@ -26,12 +26,21 @@ def launch(jobs: list[Job], config: Any, out: Path) -> list[Result]:
     batch = _Batch(jobs, config)
     if dry_run or name == "BasicLauncher" or settings.get("n_jobs") == 1:
         batch.run_here()
-    elif name in LAUNCHERS:
-        with closing(LAUNCHERS[name](settings, out)) as launcher:
-            batch.run_on(launcher)
     else:
-        raise bad_value("hydra/launcher", name, "use joblib, submitit_local or submitit_slurm.")
+        with closing(_launcher(name)(settings, out)) as launcher:
+            batch.run_on(launcher)
     return [batch.results[number] for number in range(len(jobs))]
+
+
+def _launcher(name: str) -> Callable[[Any, Path], Launcher]:
+    """By the name of the class that Hydra's settings name."""
+    if name == "JoblibLauncher":
+        return Joblib
+    if name not in ("LocalLauncher", "SlurmLauncher"):
+        raise bad_value("hydra/launcher", name, "use joblib, submitit_local or submitit_slurm.")
+    from krbench._cli.submitted import Local, Slurm
+
+    return Local if name == "LocalLauncher" else Slurm
 
 
 class _Batch:
@@ -59,6 +68,7 @@ class _Batch:
             for number in numbers:
                 if isinstance(result := self.results[number], Failure) and result.kind is NoRoom:
                     log.info(f"Trying again, alone: {shlex.join(result.overrides)}")
+                    launcher.release()
                     self._together(launcher, [number])
 
     def _together(self, launcher: Launcher, numbers: list[int]) -> bool:

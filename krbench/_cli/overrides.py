@@ -3,6 +3,7 @@
 import re
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 from os.path import expanduser, lexists
 from typing import Any
 
@@ -12,6 +13,7 @@ from hydra.errors import HydraException
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._base.spelling import quote, typed
+from krbench._cli.groups import GROUPS
 from krbench._cli.limits import check_jobs
 from krbench._cli.verbs import VERBS
 
@@ -27,9 +29,13 @@ _LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", "data.targe
 @dataclass(frozen=True)
 class Override:
     key: str
-    # For each value of a sweep, or for the only one: its spelling, and what it means.
-    values: list[tuple[str, Any]]
+    texts: list[str]  # each value of a sweep, or the only one, as it is spelled
     adds: bool = False  # written +KEY=VALUE, so the key need not exist
+
+    @cached_property
+    def values(self) -> list[tuple[str, Any]]:
+        """Each text with what it means. Reading is slow, so a sweep is counted first."""
+        return [(text, _value(self.key, text)) for text in self.texts]
 
     def spelled(self, text: str) -> str:
         return f"{'+' * self.adds}{self.key}={text}"
@@ -65,7 +71,7 @@ def parse_override(word: str, *, multirun: bool, options: list[str]) -> Override
         if key in _COLUMN_KEYS:
             ways.append(f"write {typed(key, text)} for one name")
         raise bad_value(key, text, ", or ".join(ways) + ".")
-    return Override(key, [(text, _value(key, text)) for text in texts], adds=bool(plus))
+    return Override(key, texts, adds=bool(plus))
 
 
 def for_hydra(word: str) -> str:
@@ -112,6 +118,8 @@ def _value(key: str, text: str) -> Any:
     parsed = _parse(text)
     if parsed and re.fullmatch(_QUOTED, text, re.DOTALL):
         return parsed.value()
+    if key in GROUPS:  # a file may be called 2024.yaml
+        return None if (key, text) == ("experiment", "null") else text
     if _is_path(key):
         return None if text == "null" else text
     if text.startswith("[") and text.endswith("]") and _is_balanced(text[1:-1]):

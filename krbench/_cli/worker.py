@@ -33,30 +33,20 @@ class Task:
     share: Share | None  # None on Slurm, where the allocation sets the limits
     config: Any  # for Hydra's `env_set` and `callbacks`
 
-    def __call__(self, timeout: float | None, *out_of_time: type[Exception]) -> Answer:
-        """The process ends after `timeout` seconds. The exceptions also mean that time is up."""
+    def __call__(self) -> Answer:
         tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
         callbacks = [instantiate(each) for each in self.config.hydra.callbacks.values()]
-        timer = threading.Timer(timeout, os._exit, [1])  # type: ignore[arg-type]
-        timer.start()
         # Several workers' progress bars would overwrite each other, so the command prints for them.
         with env_override(self.config.hydra.job.env_set), redirect_stderr(io.StringIO()) as printed:
             for callback in callbacks:
                 callback.on_job_start(config=self.config, task_function=run_job)
-            result = self._run_within_share(out_of_time)
-        timer.cancel()
+            result = self._run_within_share()
         returned = JobReturn(self.job.overrides, self.config, status=JobStatus.COMPLETED)
         for callback in reversed(callbacks):
             callback.on_job_end(config=self.config, job_return=returned)
         return result, printed.getvalue()
 
-    def checkpoint(self, *arguments: Any) -> Any:
-        """submitit queues this again after a pre-emption. The job then resumes from the store."""
-        from submitit.helpers import DelayedSubmission
-
-        return DelayedSubmission(self, *arguments)
-
-    def _run_within_share(self, out_of_time: tuple[type[Exception], ...]) -> Result:
+    def _run_within_share(self) -> Result:
         import torch
         from threadpoolctl import threadpool_limits
 
@@ -69,4 +59,4 @@ class Task:
             memory.share = self.share.memory  # or else each would count on the whole machine
         torch.set_num_threads(threads)
         with threadpool_limits(threads):
-            return run_job(self.job, out_of_time)
+            return run_job(self.job)

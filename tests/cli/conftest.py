@@ -95,6 +95,9 @@ def spring(trap):
         os.kill(os.getpid(), signal.SIGKILL)
     if trap == "bug":
         raise ZeroDivisionError("a bug")
+    if trap == "full" and not Path("was full").exists():
+        Path("was full").touch()
+        raise torch.OutOfMemoryError("CUDA out of memory.")
     if trap == "interrupt":
         signal.raise_signal(signal.SIGINT)
     if trap.startswith("look"):

@@ -1,16 +1,12 @@
 """Parallel runs give the serial table, and survive their workers."""
 
-import os
-import sys
 from pathlib import Path
 
 import joblib
 import pandas as pd
 import pytest
-import submitit
 import torch
 
-from krbench import KrbenchError
 from krbench._cli import launchers
 from krbench._cli.sweep import run_overrides
 from krbench._results.store import table
@@ -65,25 +61,25 @@ def test_a_job_that_its_share_of_memory_cannot_hold_runs_alone(
     assert capsys.readouterr().err.count("Trying again, alone") == 2
 
 
-def test_a_killed_joblib_worker_loses_only_its_own_job(sweep, with_joblib):
-    outcome = sweep("kernel.trap=kill,a,b,c,d,e", *with_joblib)
+def test_a_job_that_is_killed_or_finds_the_gpu_full_runs_again_alone(sweep, with_joblib, capsys):
+    outcome = sweep("kernel.trap=kill,full,a", *with_joblib)
+    assert capsys.readouterr().err.count("Trying again, alone") == 2
     (failure,) = outcome.failures
     assert "kernel.trap=kill" in failure.overrides
     assert "killed" in failure.cause
-    assert_serial_table(outcome, sweep, "a,b,c,d,e")
+    assert_serial_table(outcome, sweep, "full,a")
 
 
 # submitit leaves its finished processes to the garbage collector.
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_submitit_gives_the_serial_table_and_survives_a_killed_worker(sweep, monkeypatch):
-    monkeypatch.setattr(submitit.Job, "_results_timeout_s", 0)  # its wait for a slow disk
-    outcome = sweep("kernel.trap=kill,a,b", "hydra/launcher=submitit_local", "out=é, x")
+def test_submitit_gives_the_serial_table_and_survives_a_killed_worker(sweep):
+    outcome = sweep("kernel.trap=kill,a", "hydra/launcher=submitit_local", "out=é, x")
     (failure,) = outcome.failures
     assert "kernel.trap=kill" in failure.overrides
     assert "killed" in failure.cause
     assert list(Path("é, x").glob("launch-*/*/*.err"))
     assert not list(Path("é, x").rglob("*.pkl"))
-    assert_serial_table(outcome, sweep, "a,b")
+    assert_serial_table(outcome, sweep, "a")
 
 
 def test_hydra_s_callbacks_and_environment_reach_the_workers(tiny, with_joblib, write):
@@ -105,32 +101,3 @@ class Watch(Callback):
     outcome = run_overrides([*tiny, *words, *with_joblib, "hydra.launcher.batch_size=4"])
     assert not outcome.failures
     assert (Path("started").read_text(), Path("ended").read_text()) == ("red", "COMPLETED")
-
-
-@pytest.fixture
-def slurm(write, monkeypatch):
-    """Stand-ins for Slurm's commands, which run an array of two jobs on this machine."""
-    commands = {
-        "srun": 'while [ "$1" != "$PYTHON" ]; do shift; done; exec "$@"',
-        "sacct": "true",
-        "sbatch": """cp "$1" submitted.sh
-grep -q partition=closed "$1" && { echo "invalid partition" >&2; exit 1; }
-export SLURM_JOB_ID=7 SLURM_ARRAY_JOB_ID=7 SLURM_CPUS_ON_NODE=1
-for i in 0 1; do SLURM_ARRAY_TASK_ID=$i bash submitted.sh &> log$i & done
-echo Submitted batch job 7""",
-    }
-    for name, text in commands.items():
-        write(f"bin/{name}", f"#!/bin/bash\n{text}\n").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
-    monkeypatch.setenv("PYTHON", sys.executable)
-    return ["hydra/launcher=submitit_slurm", "hydra.launcher.mem_gb=3"]
-
-
-def test_slurm_gets_one_array_with_the_user_s_settings(sweep, slurm):
-    outcome = sweep("kernel.trap=a,bug", *slurm, "hydra.launcher.partition=main")
-    script = Path("submitted.sh").read_text()
-    assert all(f"--{line}" in script for line in ("array=0-1", "partition=main", "mem=3GB"))
-    assert "ZeroDivisionError" in outcome.failures[0].cause
-    assert_serial_table(outcome, sweep, "a")
-    with pytest.raises(KrbenchError, match="Slurm refused the jobs: invalid partition"):
-        sweep(*slurm, "hydra.launcher.partition=closed")

@@ -69,6 +69,13 @@ def test_mistakes(cli, command, remedy):
     assert_one_message(cli(*command.split()), remedy)
 
 
+def test_a_sweep_past_the_limit_is_refused_before_its_values_are_read(cli, monkeypatch):
+    read = []
+    monkeypatch.setattr("krbench._cli.overrides._value", lambda key, text: read.append(key))
+    assert_one_message(cli("-m", "seed=range(30000)", "data.d=range(1,30000)"), "899,970,000")
+    assert set(read) <= {"experiment"}
+
+
 def nested(line, item):
     """Nine levels, each of which repeats the one below ten times."""
     lines = [line.format(i=i, items=item.format(i=i - 1) * 10 if i else 0) for i in range(9)]
