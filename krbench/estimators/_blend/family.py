@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from krbench.estimators._blend.kernel import Kernel
-from krbench.estimators._gp.families import WithSlopes
+from krbench.estimators._gp import WithSlopes
 
 _FIRST_SHIFT, _LEAST_SHIFT = 0.1, 1e-8
 # The prior's deviations, of logarithms: for the shift, a part of the kernel, and a form within it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from krbench.estimators._gp.families import WithSlopes
+from krbench.estimators._gp import WithSlopes
 
 # Past this r² every profile is 0 for all purposes, and its exponential would be slow to underflow.
 _FAR = 60.0
