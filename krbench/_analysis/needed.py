@@ -37,7 +37,9 @@ def _measured(model: Model, y: str, values: pd.DataFrame) -> pd.DataFrame:
     """The mean and its 95% band at each size."""
     bands = {}
     for n in values.columns[values.notna().any()]:
-        found = Spread.along(model, y, [n]).estimate()
+        found = Spread.along(model, y, [n], n).estimate()
+        if np.isnan(found.stderr[0]):  # it may still carry the band to a crossing at a smaller n
+            found = Spread.along(model, y, [n], 1).estimate()
         mean, margin = found.mean[0], found.margin[0]
         bands[n] = [mean, mean - margin, mean + margin]
     return pd.DataFrame(bands.values(), np.array([*bands], int), _EDGES, dtype=float)

@@ -46,7 +46,7 @@ def _slope(model: Model, y: str, values: pd.DataFrame, notes: list[Note]) -> dic
         notes.append(Note(f"{model} has no slope, which takes two sizes.", warning=True))
         return {}
     sizes = values.columns[usable]
-    spread, x = Spread.along(model, y, sizes), np.log(sizes.to_numpy(float))
+    spread, x = Spread.along(model, y, sizes, sizes[0]), np.log(sizes.to_numpy(float))
     x, logs = x - x.mean(), np.log(spread.draws)
     slopes = logs @ x / (x @ x)
     if _bends(logs, logs - logs.mean(axis=1, keepdims=True) - np.outer(slopes, x)):

@@ -66,7 +66,7 @@ class Spread:
 
     Args:
         model: Any that met this data.
-        n: The size that an interval would speak of, where it speaks of one.
+        n: The size that an interval speaks of.
         needs_parts: Whether one test set without scores on its parts gives no interval at all.
     """
 
@@ -87,7 +87,7 @@ class Spread:
         )
 
     @classmethod
-    def along(cls, model: Model, metric: str, sizes: Iterable[int], n: float = 0) -> Self:
+    def along(cls, model: Model, metric: str, sizes: Iterable[int], n: float) -> Self:
         """Of one model, with a column for each size."""
         cells = model.cells(metric)
         return cls([cells[size] for size in sizes], metric, model, n, needs_parts=False)
@@ -106,16 +106,8 @@ class Spread:
 
     @cached_property
     def _same_fit(self) -> bool:
-        pools = self._facts("pool_rows")
-        if self._model.curve.settings.get("data.shuffle") in (False,):
-            return True
-        if np.isfinite(pools).any():
-            return bool(2 * self._n > np.nanmin(pools))
-        # Two disjoint training sets fit up to half the pool.
-        return self._model.curve.settings.get("resamples") not in (None, 1) and any(
-            cell.get("fits") == 1
-            for cell in self._model.cells(self._metric).get(self._n, {}).values()
-        )
+        pool = np.nan_to_num(self._facts("pool_rows")).min()
+        return 2 * self._n > pool or self._model.curve.settings.get("data.shuffle") in (False,)
 
     @cached_property
     def _method(self) -> str:
@@ -153,7 +145,7 @@ class Spread:
             left_out = statistic(self.parts).mean(axis=0)
             over_parts = left_out.var(axis=0) * (len(left_out) - 1)
             if self._method == _PARTS_ALONE:  # a training row counts as much as a test row
-                over_parts *= 1 + self._tested / self._n if self._n else 1
+                over_parts *= 1 + self._tested / self._n
             total = variance + over_parts
             share = np.where(total > 0, variance / total, 1)
             welch = 1 / (share**2 / (count - 1) + (1 - share) ** 2 / (len(left_out) - 1))
