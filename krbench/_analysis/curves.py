@@ -59,6 +59,9 @@ class Curve:
             {"low": low, "median": values.median(), "high": high, "trials": values.size()}
         )
 
+    def means(self, metric: str) -> pd.Series:
+        return self.rows[metric].dropna().groupby(level=self.axes).mean()
+
     def varies(self, metric: str) -> bool:
         """Whether trials differ at any point, by more than rounding."""
         values = self.rows[metric].dropna().groupby(level=self.axes)

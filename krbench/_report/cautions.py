@@ -4,23 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-from scipy.special import comb
-
 from krbench._analysis.labels import grouped, span
 from krbench._analysis.models import Model
 from krbench._analysis.text import listed
+from krbench._analysis.troubles import troubles
 from krbench._results.record import Record
 
 # What happened, and what it means.
 _TROUBLES = {
     "rank_deficient": ("Rank loss", "Eigenvalues at rounding level were dropped."),
     "indefinite": ("An indefinite matrix", "It has negative eigenvalues."),
-    "failed": ("Failed fits", "They enter no mean, median or comparison."),
-    "unconverged": ("Fits that did not converge", "They enter no mean, median or comparison."),
+    "failed": ("Failed fits", "They enter no mean or median, and rank last."),
+    "unconverged": ("Fits that did not converge", "They enter no mean or median, and rank last."),
     "imprecise": ("Imprecise results", "Rounding may have left under four digits: add a ridge."),
 }
-_UNREMARKABLE = ("ok", "forecast")
 
 
 @dataclass(frozen=True)
@@ -29,31 +26,9 @@ class Caution:
     experiments: Sequence[str] = ()
 
 
-def _least_squares(rows: pd.DataFrame) -> pd.Series:
-    """Whether the rank is all that the model's features allow, so that nothing was lost."""
-    keys = ["rank", "d", "feature_rank", "kernel.degree", "kernel.offset"]
-    counts = ["estimator.features", "estimator.centers"]
-    known = rows.reindex(columns=[*keys, *counts]).astype(float)
-    rank, d, spanned, degree, offset = (known[key] for key in keys)
-    d = spanned.fillna(d)
-    monomials = pd.Series(comb(d + degree - (offset == 0), degree), rows.index)
-    monomials = monomials.where(rows["kernel"] == "poly")
-    linear = d.where((rows["kernel"] == "linear") | (rows["estimator"] == "linearized"))
-    return rank >= pd.concat([known[counts], monomials, linear], axis=1).min(axis=1)
-
-
-def _troubles(model: Model) -> Iterator[tuple[str, pd.DataFrame]]:
-    rows = model.rows
-    for status in sorted(set(rows.get("status", ())).difference(_UNREMARKABLE)):
-        hit = rows[rows["status"] == status]
-        yield status, hit[~_least_squares(hit)] if status == "rank_deficient" else hit
-    if "imprecise" in rows:
-        yield "imprecise", rows[rows["imprecise"].isin([True])]
-
-
 def status_cautions(models: Iterable[Model]) -> Iterator[Caution]:
     """One for each kind of trouble, naming its curves."""
-    found = [(kind, m, rows) for m in models for kind, rows in _troubles(m) if len(rows)]
+    found = [(kind, m, rows) for m in models for kind, rows in troubles(m) if len(rows)]
     for alike in grouped(found, lambda each: each[0]):
         kind = alike[0][0]
         what, meaning = _TROUBLES.get(kind, ("Trouble", ""))

@@ -4,6 +4,7 @@ import pytest
 from results.made_up import trials
 
 from krbench._analysis.curves import data_sets
+from krbench._analysis.peaks import peak
 from krbench._report import findings
 from krbench._report.page import page
 from krbench._report.summary import summary
@@ -51,7 +52,7 @@ def models(records):
 def test_a_peak_is_interior_and_clear_of_the_noise(medians, spread, count, expected):
     median = pd.Series(medians, dtype=float)
     points = {"low": median - spread, "median": median, "high": median + spread, "trials": count}
-    assert findings.peak(pd.DataFrame(points)) == expected
+    assert peak(pd.DataFrame(points)) == expected
 
 
 def test_the_printed_summary():
@@ -68,7 +69,7 @@ def test_the_printed_summary():
         "  model     at n  best ridge  its test MSE  leave-one-out picks  and gets   time",
         "  rbf, krr    30         0.1          1.25                    1       1.5  4.5 s",
         "",
-        "The best ridge is picked with the test rows, so its test MSE is optimistic.",
+        "The best ridge has the lowest mean on the test rows, so its MSE is optimistic.",
     ]
 
 
@@ -161,6 +162,17 @@ def test_what_tuning_chose_is_shown():
     ard, tuned = models(records)
     assert (ard["shortest lengthscales"], ard["chosen λ"]) == ("x2: 1, x1: 9", "0.02")
     assert tuned["chosen lengthscale"] == "1.5" and "best ridge" not in tuned
+
+
+def test_features_and_members_are_named():
+    chosen = {"relevance": '{"cut":0.25,"carat":0.75}', "weights": '{"smooth":1}'}
+    columns = dict.fromkeys(["ridge", "ridge_decay", "lam"]) | {"chosen_lengthscales": "[9,1]"}
+    (row,) = models(trials(settings={"estimator": "blend", "ridge": [0]}, columns=columns | chosen))
+    assert (row["most relevant"], row["largest weights"]) == (
+        "carat: 75%, cut: 25%",
+        "smooth: 100%",
+    )
+    assert "shortest lengthscales" not in row
 
 
 def test_many_data_sets_get_a_line_each_and_a_target_its_sizes():
