@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from krbench._analysis.curves import Curve, DataSet
 from krbench._analysis.labels import metric_name, printable
+from krbench._analysis.tuned import mean_shares, median_lengthscales
 from krbench._figures.looks import Look
 from krbench._figures.scales import label_cells
 from krbench._figures.wording import axis_name, shortened
@@ -35,11 +36,10 @@ class Shares:
 
     def _cells(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The shares, which set the colour and the order, and the texts."""
-        values = self.curve.listed(self.metric)
-        if self.metric != _LENGTHSCALES:  # a name that a fit does not list has no share
-            shares = values.fillna(0).groupby(level=self.x).mean().T
+        if self.metric != _LENGTHSCALES:
+            shares = mean_shares(self.curve, self.metric)
             return shares, (100 * shares).map("{:.0f}".format)
-        lengths = values.groupby(level=self.x).median().T.rename(lambda place: f"x{place + 1}")
+        lengths = median_lengthscales(self.curve)
         return lengths**-2 / (lengths**-2).sum(), lengths.map(lambda v: f"{float(f'{v:.2g}'):g}")
 
     def draw(self, axes: Axes, looks: Mapping[Curve, Look]) -> dict[str, Artist]:

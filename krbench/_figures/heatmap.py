@@ -16,10 +16,11 @@ from matplotlib.patches import Patch
 from krbench._analysis.bias import mean_bias, resampled
 from krbench._analysis.curves import Curve, DataSet
 from krbench._analysis.labels import common, counted, joined, metric_name
+from krbench._analysis.landmarks import thresholds
 from krbench._figures import style
 from krbench._figures.layout import Entries, Row
 from krbench._figures.scales import label_cells, label_log_axis, scale_for
-from krbench._figures.traces import FLAGS, thresholds
+from krbench._figures.traces import FLAGS
 from krbench._figures.wording import axis_name, decomposition_note, heading, remarks, sentences
 from krbench._results.columns import FORECASTS
 

@@ -115,8 +115,11 @@ class Sheet:
         drawn = list(dict.fromkeys(curve for panel in lines for curve in panel.data.curves))
         for panel in lines:
             panel.alone = len({each.data.title for each in lines}) == 1
-        others = (panel.caption() for panel in every if not isinstance(panel, Panel))
-        caption = wording.sentences([Panel.caption(lines), *dict.fromkeys(others)])
+        traces = [trace for panel in lines for trace in panel.traces]
+        notes = [wording.pooling_note(traces, self.view)] if traces else []
+        notes.append(wording.decomposition_note(drawn, {panel.metric for panel in lines}))
+        notes += [panel.caption() for panel in every if not isinstance(panel, Panel)]
+        caption = wording.sentences(dict.fromkeys(notes))
         remarks = wording.remarks(
             (panel.data.title, [*panel.data.remarks, *(panel.remarks() if panel in lines else ())])
             for panel in every

@@ -15,6 +15,7 @@ from krbench._figures import style
 
 Look = dict[str, Any]  # keywords of `Axes.plot`
 READABLE = 8  # curves in one panel
+MOST_BOLD = 6  # of more than that, so many stand out
 
 _DASHES = ("-", "--", ":", "-.", (0, (8, 2)), (0, (5, 1, 1, 1, 1, 1)), (0, (1, 4)), (0, (3, 4)))
 _MOST_DASHED = 4

@@ -1,6 +1,6 @@
 """One metric of one data set's curves, drawn on one pair of axes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,25 +11,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from krbench._analysis.curves import Curve, DataSet
-from krbench._analysis.labels import counted, metric_name, shown_apart, span
+from krbench._analysis.labels import metric_name, shown_apart
+from krbench._analysis.landmarks import PEAK, best_first, level, thresholds
 from krbench._analysis.table import RATIO
 from krbench._figures import style
-from krbench._figures.looks import READABLE, Look
+from krbench._figures.looks import MOST_BOLD, READABLE, Look
 from krbench._figures.scales import set_metric_scale, set_scale
-from krbench._figures.traces import (
-    FLAGS,
-    INTERVAL,
-    MEAN,
-    OVERLAYS,
-    PEAK,
-    QUANTILES,
-    Trace,
-    View,
-    level,
-    thresholds,
-    traces,
-)
-from krbench._figures.wording import axis_name, decomposition_note, sentences
+from krbench._figures.traces import FLAGS, INTERVAL, OVERLAYS, Trace, View, traces
+from krbench._figures.wording import axis_name
 
 _THRESHOLD: Look = {"color": "0.6", "linewidth": 0.9, "zorder": 1}
 _LEVEL: Look = {"color": "0.35", "linewidth": 0.9, "linestyle": (0, (1, 1.5)), "zorder": 1}
@@ -37,7 +26,7 @@ _FLAG: Look = {"linestyle": "none", "markeredgewidth": 0.8}
 _HOLLOW: Look = {"markerfacecolor": "none", "markeredgewidth": 0.9, "markersize": 7}
 _FADED: Look = {"alpha": 0.35, "linewidth": 0.8, "markersize": 3, "zorder": 1.5}
 _UNRESOLVED: Look = {"alpha": 0.3, "linewidth": 2.5}
-_MOST_BOLD, _FAR_WORSE = 6, 10
+_FAR_WORSE = 10
 
 
 class Panel:
@@ -52,49 +41,17 @@ class Panel:
         self.places = self.steps  # on the horizontal axis
         if view.measured:
             self.places = sorted(pd.concat(t.points["x"] for t in self.traces).dropna())
+        self.level = level(data, metric)
         self.named_steps = any(isinstance(step, str | bool) for step in self.places)
-        self.faded = self._worst() if fade and len(data.curves) > READABLE else []
-
-    def _worst(self) -> list[Curve]:
-        """All but the best few, at the last step that they share."""
-        risks = {c: c.pooled("test_mse")["median"] for c in self.data.curves if c.has("test_mse")}
-        shared = np.empty((0, 0))
-        if risks:
-            shared = pd.concat(risks.values(), axis=1).sort_index().dropna().to_numpy()
-        return [list(risks)[i] for i in shared[-1].argsort()[_MOST_BOLD:]] if len(shared) else []
-
-    @staticmethod
-    def caption(panels: Sequence["Panel"]) -> str:
-        """What the lines and bands of a figure's panels are."""
-        if not panels:
-            return ""
-        view, every = panels[0].view, [trace for panel in panels for trace in panel.traces]
-        trials = counted((n for trace in every for n in trace.points["trials"].dropna()), "trial")
-        bands = {trace.band for trace in every}
-        parts = ["One trial." if trials == "1 trial" else f"Median of {trials}."]
-        if view.band and QUANTILES in bands:
-            low, high = (f"{100 * share:g}%" for share in view.band)
-            parts = [f"Median and {low} to {high} quantiles of {trials}."]
-        elif view.band and bands == {""} and not any(t.overlay or t.mean for t in every):
-            parts = parts if trials == "1 trial" else [f"The {trials} are identical: no band."]
-        if trials != "1 trial" and any(trace.mean for trace in every):
-            interval = ", with its 95% interval" * (MEAN in bands)
-            parts = [] if all(trace.mean for trace in every) else parts
-            parts.append(f"The resampled bias is the mean of {trials}{interval}.")
-        if view.measured:
-            steps = [step for panel in panels for step in panel.steps]
-            reach = f", from {span(steps)} (the large one)" * (len(set(steps)) > 1)
-            parts.append(f"Each point is one value of {view.along}{reach}.")
-        if any(panel.faded for panel in panels):
-            parts.append(f"All but a panel's {_MOST_BOLD} best at its last point are pale.")
-        metrics = [panel.metric for panel in panels]
-        return sentences([*parts, decomposition_note((trace.curve for trace in every), metrics)])
+        self.faded = best_first(data)[MOST_BOLD:] if fade and len(data.curves) > READABLE else []
 
     def remarks(self) -> Iterator[str]:
         if self.view.yscale == "log" and (self.values <= 0).any():
             yield "A logarithmic axis cannot show the values at or below 0."
         if (self.values > self.ceiling()).any():
             yield f"The axis ends at {_FAR_WORSE} times the error of predicting the mean."
+        if self.faded:
+            yield f"All but the {MOST_BOLD} best at the last shared point are pale."
         if scalings := [trace.scaling for trace in self.traces if trace.scaling]:
             yield f"The bound is drawn as {'; '.join(scalings)}."
 
@@ -158,13 +115,13 @@ class Panel:
         """Panels that share a scale cut off what is far worse than predicting the mean."""
         if len(self.peers) == 1 or self.metric != "test_mse" or self.view.yscale:
             return np.inf
-        found = [level(peer.data, self.metric) for peer in self.peers]
-        return _FAR_WORSE * max(each[1].max() if each else np.inf for each in found)
+        mean = max(peer.level[1].max() if peer.level else np.inf for peer in self.peers)
+        return _FAR_WORSE * mean
 
     def _set_scales(self, axes: Axes) -> None:
         extents = [trace.extent() for peer in self.peers for trace in peer.traces]
         values, edges = (np.concatenate(each) for each in zip(*extents, strict=True))
-        levels = [found[1] for peer in self.peers if (found := level(peer.data, self.metric))]
+        levels = [peer.level[1] for peer in self.peers if peer.level]
         values = np.concatenate([np.minimum(values, self.ceiling()), *levels])
         parted = len(self.peers) > 1  # one wild band would squeeze the curves of all the panels
         set_metric_scale(axes.yaxis, self.metric, values, edges, self.view.yscale)
@@ -189,8 +146,8 @@ class Panel:
     def _draw_marks(self, axes: Axes) -> dict[str, Artist]:
         keys: dict[str, Artist] = {}
         x = self.view.x
-        if found := level(self.data, self.metric):
-            name, heights = found
+        if self.level:
+            name, heights = self.level
             if heights.max() > 1.02 * heights.min() and not self.view.measured:
                 places = range(len(heights)) if self.named_steps else heights.index
                 (keys[name],) = axes.plot(places, heights, **_LEVEL)

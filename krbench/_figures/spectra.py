@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from krbench._analysis.curves import data_sets
 from krbench._analysis.labels import counted
+from krbench._analysis.spectra import decay_text, pooled
 from krbench._analysis.table import identifying, tidy
 from krbench._base.notes import Note, say
 from krbench._figures import style
@@ -28,30 +28,6 @@ _LOOKS: list[dict[str, Any]] = [
 _MOST_PANELS, _COLUMNS, _PANEL_WIDTH = 24, 3, 4.2
 
 
-def visible(rows: pd.DataFrame) -> pd.DataFrame:
-    """The eigenvalues after the mean's and above rounding level, numbered from 1."""
-    matrices = [rows[key] for key in ("experiment", "trial", "matrix")]
-    largest = rows["eigenvalue"].abs().groupby(matrices).transform("max")
-    # Older tables do not state the level, so there it rests on the largest row that is left.
-    stated = rows.reindex(columns=["cutoff"])["cutoff"]
-    clear = rows["eigenvalue"] > stated.fillna(rows["n"] * np.finfo(np.float64).eps * largest)
-    numbered = rows.assign(index=rows["index"] - rows["decay_first"] + 1)
-    return numbered[clear & (numbered["index"] > 0)]
-
-
-def decay_text(rows: pd.DataFrame) -> str:
-    """The law that most trials of one matrix chose, with its median rate and quality."""
-    fits = rows.drop_duplicates(list(REPEATS))
-    if fits["decay"].isna().all():
-        return "no decay fitted"
-    law = fits["decay"].mode()[0]
-    same = fits[fits["decay"] == law]
-    share = f" in {len(same)} of {len(fits)} trials" if len(same) < len(fits) else ""
-    return (
-        f"{law}{share}, a = {same['decay_rate'].median():.2f}, R² = {same['decay_r2'].median():.2f}"
-    )
-
-
 def _panels(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     labels = ["experiment", *REPEATS, *identifying(table.columns)]
     for data in data_sets(table[labels].drop_duplicates().assign(index=1), ("index",)):
@@ -64,20 +40,16 @@ def _panels(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 def _draw_panel(
     axes: Axes, rows: pd.DataFrame, band: tuple[float, float] | None, yscale: str
 ) -> None:
-    shown, drawn = visible(rows), []
+    drawn = []
     for (matrix, name), look in zip(MATRICES.items(), cycle(_LOOKS)):
         own = rows[rows["matrix"] == matrix]
         if own.empty:
             continue
-        values = shown[shown["matrix"] == matrix].groupby("index")["eigenvalue"]
-        # A median over just the trials that clear rounding level would be too high.
-        whole = values.size() == len(own.drop_duplicates(list(REPEATS)))
-        median = values.median()[whole]
+        low, median, high = (column for _, column in pooled(own, band or (0.5, 0.5)).items())
         marker = "o" if len(median) == 1 else ""
         axes.plot(median.index, median, label=f"{name}: {decay_text(own)}", marker=marker, **look)
         drawn.append(median)
-        if band and (values.max() > values.min()).any():
-            low, high = (values.quantile(share)[whole] for share in band)
+        if (high > low).any():
             axes.fill_between(median.index, low, high, color=look["color"], alpha=0.2, linewidth=0)
     if any(len(median) for median in drawn):
         every = pd.concat(drawn)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from krbench._analysis.bias import mean_bias, resampled
 from krbench._analysis.curves import QUARTILES, Curve, DataSet
-from krbench._analysis.table import RATIO
-from krbench._results.columns import FORECASTS, PARAMETER_COUNTS, PEAKS, column
+from krbench._analysis.landmarks import bound_constant
+from krbench._results.columns import FORECASTS, column
 
 OVERLAYS: dict[str, dict[str, Any]] = {
     "forecast": {"linestyle": "--"},
@@ -24,13 +24,6 @@ FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "left_out": ("some trials left out", {"marker": "x", "markersize": 7}),
 }
 INTERVAL, QUANTILES, MEAN = "forecast's 80% interval", "quantiles", "the mean's interval"
-PEAK = "theory's peaks"
-# From the variance of the test labels to a metric's value for predicting their mean.
-_OF_MEAN: dict[str, Any] = {
-    "test_mse": np.positive,
-    "test_rmse": np.sqrt,
-    "test_nrmse": np.sign,
-}
 
 
 @dataclass(frozen=True)
@@ -116,16 +109,10 @@ def _forecast(
 
 
 def _bound(curve: Curve, metric: str, named: bool) -> list[Trace]:
-    """Scaled by the median ratio of the metric to it, over the points where both are positive."""
     bound, symbol = column(metric).bound or ("", "")
-    if not (curve.has(metric) and curve.has(bound)):
+    if (constant := bound_constant(curve, metric, bound)) is None:
         return []
     points = _pooled(curve, bound)
-    medians = pd.concat([curve.pooled(metric)["median"], points["value"]], axis=1)
-    usable = medians[(np.isfinite(medians) & (medians > 0)).all(axis=1)].to_numpy()
-    if not len(usable):
-        return []
-    constant = np.median(usable[:, 0] / usable[:, 1])
     scaling = f"{symbol} × {constant:.3g}" + f" for {curve.name}" * named
     return [Trace(curve, _BOUND, points.assign(value=constant * points["value"]), scaling=scaling)]
 
@@ -140,46 +127,3 @@ def traces(data: DataSet, metric: str, view: View) -> Iterator[Trace]:
         for trace in (*own, *_bound(curve, metric, named=len(data.curves) > 1)):
             x = curve.pooled(view.x)["median"] if view.measured else trace.points.index
             yield replace(trace, points=trace.points.assign(x=x))
-
-
-def level(data: DataSet, metric: str) -> tuple[str, pd.Series] | None:
-    """The name and the heights of a line to judge by, if one line holds for all the curves."""
-    if metric == "coverage":
-        return "the promised 90%", pd.Series([0.9])
-    known = [c.pooled("label_variance")["median"] for c in data.curves if c.has("label_variance")]
-    if metric not in _OF_MEAN or not known:
-        return None
-    variances = pd.concat(known).groupby(level=0)
-    if not ((variances.min() > 0) & (variances.max() <= 1.25 * variances.min())).all():
-        return None
-    return "predicting the mean", _OF_MEAN[metric](variances.median())
-
-
-def _sizes(data: DataSet, x: str) -> Iterator[tuple[str, float]]:
-    """The sizes at which peaks are expected, by name and in the units of x."""
-    rows = pd.concat(curve.rows.reset_index() for curve in data.curves)
-    ranks = rows.reindex(columns=["d", "feature_rank"]).groupby("d")["feature_rank"].max()
-    for d, rank in zip(ranks.index, ranks, strict=True):
-        name, size = ("n = rank", rank) if rank < d else ("n = d", d)
-        yield name, size / d if x == RATIO else size
-    for curve in data.curves:
-        if curve.has(PEAKS):
-            peaks = curve.listed(PEAKS).div(curve.rows["d"] if x == RATIO else 1, axis=0)
-            yield from ((PEAK, size) for size in np.unique(peaks) if size > 0)
-
-
-def thresholds(data: DataSet, x: str, steps: list[Any]) -> dict[str, list[float]]:
-    """By name, the places on the axis where there are as many rows as parameters."""
-    found: set[tuple[str, float]] = set()
-    if x in ("n", RATIO):
-        found = set(_sizes(data, x))
-    elif x in PARAMETER_COUNTS:
-        sizes = {curve.settings.get("n") for curve in data.curves} - {None}
-        found = {(f"{x.rpartition('.')[2]} = n", size) for size in sizes}  # type: ignore[misc]
-    if any(name == PEAK for name, _ in found):  # the first of them stands for n = d
-        found = {(name, place) for name, place in found if name == PEAK}
-    result: dict[str, list[float]] = {}
-    for name, place in sorted(found):
-        if steps[0] <= place <= steps[-1]:
-            result.setdefault(name, []).append(place)
-    return result

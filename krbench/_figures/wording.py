@@ -1,10 +1,11 @@
 """The words around a figure's panels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from krbench._analysis.curves import Curve, DataSet
-from krbench._analysis.labels import Label, joined, metric_name, span
+from krbench._analysis.labels import Label, counted, joined, metric_name, span
 from krbench._analysis.text import listed
+from krbench._figures.traces import MEAN, QUANTILES, Trace, View
 
 _DECOMPOSITIONS = {
     "noise": "over the label noise (decomposition=noise)",
@@ -35,6 +36,27 @@ def decomposition_note(curves: Iterable[Curve], metrics: Iterable[str]) -> str:
     ]
     split = any(metric.endswith(("bias", "variance")) for metric in metrics)
     return f"Bias and variance are {', and '.join(meanings)}." if meanings and split else ""
+
+
+def pooling_note(traces: Sequence[Trace], view: View) -> str:
+    """What a figure's lines, bands and points are."""
+    trials = counted((n for trace in traces for n in trace.points["trials"].dropna()), "trial")
+    bands, means = {trace.band for trace in traces}, [trace.mean for trace in traces]
+    if trials == "1 trial":
+        parts = ["One trial."]
+    elif view.band and QUANTILES in bands:
+        low, high = (f"{100 * share:g}%" for share in view.band)
+        parts = [f"Median and {low} to {high} quantiles of {trials}."]
+    elif view.band and bands == {""} and not any(trace.overlay for trace in traces):
+        parts = [f"The {trials} are identical, so there is no band."]
+    else:
+        parts = [] if all(means) else [f"Median of {trials}."]
+    if any(means) and trials != "1 trial":
+        interval = ", with its 95% interval" * (MEAN in bands)
+        parts.append(f"The resampled bias is the mean of {trials}{interval}.")
+    if view.measured and len(steps := {step for t in traces for step in t.points.index}) > 1:
+        parts.append(f"Each point is one {view.along}, from {span(steps)} (the large one).")
+    return sentences(parts)
 
 
 def remarks(by_title: Iterable[tuple[str, Iterable[str]]]) -> list[str]:

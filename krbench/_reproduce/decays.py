@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 from matplotlib.figure import Figure
 
-from krbench._figures.spectra import decay_text
+from krbench._analysis.spectra import decay_text
 from krbench._reproduce import charts
 from krbench._reproduce.equivalence import draw_eigenvalues
 from krbench._reproduce.measures import medians, split, spread, theta

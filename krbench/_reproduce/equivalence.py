@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from krbench._figures.spectra import decay_text, visible
+from krbench._analysis.spectra import decay_text, visible
 from krbench._reproduce import charts
 from krbench._reproduce.measures import medians, split, spread
 from krbench._reproduce.study import TALK, Case, Study, Tables, claim
