@@ -8,6 +8,7 @@ import pandas as pd
 
 from krbench._analysis.curves import DataSet, data_sets
 from krbench._analysis.labels import counted, grouped
+from krbench._analysis.metrics import with_metric
 from krbench._analysis.table import RATIO, identifying, names_data_set, numeric
 from krbench._analysis.text import listed
 from krbench._analysis.tuned import tuned
@@ -141,6 +142,9 @@ def rows(
         table[RATIO] = table["n"] / table["d"].where(table["d"] > 0)
     if kind == "chosen" and tuned(table).empty:
         raise bad_value("kind", kind, "none of these models is tuned. Draw their curves.")
+    for name in (x, *(y if isinstance(y, list | tuple) else [y])):
+        if name in ("test_rmse", "test_nrmse"):  # which follow from the test MSE
+            table = with_metric(table, "y", name)
     view = View(*_axes(table, x, kind), band, yscale)
     metrics = _metrics(table, view.x, y, kind)
     given = {"hue": hue, "style": style}

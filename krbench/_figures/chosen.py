@@ -29,10 +29,10 @@ class Shares:
     x: str
     metric: str
 
-    def caption(self) -> str:
+    def caption(self) -> list[str]:
         if self.metric == _LENGTHSCALES:
-            return f"Of the features' lengthscales, the {_MOST_NAMES} shortest are shown."
-        return f"Weights and relevances are mean shares in percent, of the {_MOST_NAMES} largest."
+            return [f"Of the features' lengthscales, the {_MOST_NAMES} shortest are shown."]
+        return [f"Weights and relevances are mean shares in percent, of the {_MOST_NAMES} largest."]
 
     def _cells(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The shares, which set the colour and the order, and the texts."""

@@ -81,12 +81,12 @@ class Sheet:
         few = bool(self.facets.keys) or len(all_data) <= _MOST_RANKED
         ranked, rows = few and not self.plain and self.view.x == "n", []
         for data in all_data:
+            title = wording.heading(data, common([curve.label for curve in data.curves] or [{}]))
             for some in [[metric] for metric in metrics] if self.facets.keys else [metrics]:
-                panels = [
-                    p for m in some for p in self._panels(data, m, ranked and m == metrics[0])
-                ]
-                title = wording.heading(data, common([c.label for c in data.curves] or [{}]))
-                rows += [(title, panels)] if panels else []
+                ranks = {metric: ranked and metric == metrics[0] for metric in some}
+                if panels := [p for m in some for p in self._panels(data, m, ranks[m])]:
+                    rows.append((title, panels))
+                    title = ""
         lone = [first for _, (first, *rest) in rows if isinstance(first, Panel) and not rest]
         if len(lone) < max(len(rows), 2) or len({panel.metric for panel in lone}) > 1:
             return rows
@@ -118,7 +118,9 @@ class Sheet:
         traces = [trace for panel in lines for trace in panel.traces]
         notes = [wording.pooling_note(traces, self.view)] if traces else []
         notes.append(wording.decomposition_note(drawn, {panel.metric for panel in lines}))
-        notes += [panel.caption() for panel in every if not isinstance(panel, Panel)]
+        notes += [
+            text for panel in every if not isinstance(panel, Panel) for text in panel.caption()
+        ]
         caption = wording.sentences(dict.fromkeys(notes))
         remarks = wording.remarks(
             (panel.data.title, [*panel.data.remarks, *(panel.remarks() if panel in lines else ())])

@@ -83,7 +83,7 @@ class Panel:
             look = look | OVERLAYS[trace.overlay] | (_HOLLOW if marked else {"marker": ""})
         look = {"markeredgewidth": 0} | look | ({"linestyle": "none"} if apart else {})
         # Curves take turns to carry a marker, so that one lying under another still shows.
-        turns = min(len(x) // 5, 4) if len(curves) > 3 else 1
+        turns = min(len(x) // 4, 3) if len(curves) > 3 else 1
         every = apart or y.hasnans or self.view.measured
         step = 1 if every else max(turns, -(-len(x) // 30))
         look |= {"markevery": (curves.index(trace.curve) % step, step)} | (_FADED if faded else {})
@@ -107,8 +107,8 @@ class Panel:
             keys[INTERVAL] = Patch(color=style.GREY, alpha=2 * alpha, linewidth=0)
         for flag, (text, mark) in FLAGS.items() if trace.overlay is None else ():
             if (at := y.index.isin(trace.curve.flagged(flag)) & y.notna().to_numpy()).any():
-                ink = style.rc("text.color", "black")
-                (keys[text],) = axes.plot(x[at], y[at], color=ink, **_FLAG, **mark)
+                ink, heights = style.rc("text.color", "black"), y[at].clip(upper=self.ceiling())
+                (keys[text],) = axes.plot(x[at], heights, color=ink, **_FLAG, **mark)
         return keys
 
     def ceiling(self) -> float:
@@ -123,12 +123,13 @@ class Panel:
         values, edges = (np.concatenate(each) for each in zip(*extents, strict=True))
         levels = [peer.level[1] for peer in self.peers if peer.level]
         values = np.concatenate([np.minimum(values, self.ceiling()), *levels])
-        parted = len(self.peers) > 1  # one wild band would squeeze the curves of all the panels
+        # One wild band would squeeze the curves of all the panels. A mean's interval must show.
+        parted = len(self.peers) > 1 and not any(t.mean for p in self.peers for t in p.traces)
         set_metric_scale(axes.yaxis, self.metric, values, edges, self.view.yscale)
         shown = values if parted else np.concatenate([values, edges])
         shown = shown[shown > 0] if axes.get_yscale() == "log" else shown
         axes.update_datalim(np.column_stack([shown, shown]), updatex=False)
-        if parted:
+        if len(self.peers) > 1:
             axes.autoscale_view(scalex=False)
             axes.set_autoscaley_on(False)
         if self.named_steps:

@@ -14,7 +14,7 @@ from krbench._analysis.labels import common, grouped, joined, metric_name
 from krbench._analysis.models import models
 from krbench._analysis.text import legend, marked, number
 from krbench._figures.facets import MODEL
-from krbench._figures.looks import READABLE, Look
+from krbench._figures.looks import MOST_BOLD, Look
 from krbench._figures.scales import set_scale
 from krbench._figures.wording import shortened
 
@@ -29,12 +29,10 @@ class Ranking:
     entries: list[tuple[Curve, Any]]  # each with its row of the comparison, the best first
     picked: bool  # whether a model stands for its worse settings
 
-    def caption(self) -> str:
+    def caption(self) -> list[str]:
+        picked = ["Each model is ranked by its best setting, picked with the test rows."]
         marks = legend([row for _, row in self.entries])
-        return (
-            " ".join([f"Ranking: {_BEST} is best.", *marks])
-            + " Each model's best setting is picked with the test rows." * self.picked
-        )
+        return [*picked * self.picked, f"{_BEST} has the lowest mean.", *marks]
 
     def draw(self, axes: Axes, looks: Mapping[Curve, Look]) -> dict[str, Artist]:
         shared = common([curve.label for curve in self.data.curves])
@@ -53,7 +51,7 @@ class Ranking:
         axes.set_xlim(left=start)
         axes.spines["left"].set_visible(False)
         axes.grid(False)
-        axes.set_title(f"ranking at n = {self.entries[0][1].n}")
+        axes.set_title(f"the best at n = {self.entries[0][1].n}")
         axes.set_xlabel(f"mean {metric_name(self.metric, self.data.units)}", parse_math=False)
         return {}
 
@@ -70,4 +68,4 @@ def ranking(data: DataSet, table: pd.DataFrame, metric: str) -> Ranking | None:
     kinds = grouped(entries, lambda entry: tuple(map(entry[0].label.get, MODEL)))
     picked = 1 < len(kinds) < len(entries)
     entries = [best for best, *_ in kinds] if picked else entries
-    return Ranking(data, metric, entries[:READABLE], picked) if len(entries) > 1 else None
+    return Ranking(data, metric, entries[:MOST_BOLD], picked) if len(entries) > 1 else None

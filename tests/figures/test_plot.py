@@ -371,10 +371,12 @@ def test_a_measured_column_on_the_axis_gives_a_point_for_each_size():
 
 
 def test_scores_of_intervals_get_their_own_scales_and_lines():
-    scores = {"coverage": 0.8, "test_nrmse": 0.5, "label_variance": 4.0}
+    scores = {"coverage": 0.8, "label_variance": 4.0}
     rows = sweep({}, columns=scores | {"test_nlpd": lambda rows: 1 - rows.n / 100})
     coverage, nlpd, nrmse = kb.plot(rows, y=["coverage", "test_nlpd", "test_nrmse"]).axes
     assert levels(coverage) == [0.9] and levels(nrmse) == [1]
+    medians = rows[rows.ridge == 0].groupby("n").test_mse.median()
+    np.testing.assert_allclose(lines(nrmse)[0].get_ydata(), np.sqrt(medians) / 2)
     assert nlpd.get_yscale() == "linear" and nlpd.get_ylim()[0] < -3
 
 

@@ -59,7 +59,7 @@ def test_a_long_grid_of_ridges_is_shaded_with_a_panel_for_each_kernel():
 def test_models_that_met_other_data_are_not_ranked():
     cells = ({"kernel": k, "data.noise": noise} for k in "abc" for noise in (0.1, 1.0))
     figure = kb.plot(sweep(*cells, count=1), y="test_mse")
-    assert not any("ranking" in axes.get_title() for axes in figure.axes)
+    assert not any("the best" in axes.get_title() for axes in figure.axes)
 
 
 def test_a_built_in_model_keeps_its_colour_and_the_worst_of_many_fade():
