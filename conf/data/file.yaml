@@ -3,11 +3,12 @@ path: null # required: CSV or other text, Parquet, xlsx, npz, npy, mat, ARFF or 
 test_path: null # null holds out a fixed random fifth
 target: "y" # a column's name or position, or a list of them
 drop: [] # columns to leave out
-missing: refuse # or drop, to leave out rows with missing values
+keep: [] # columns to take as features although they seem to give the target away
+missing: impute # fill and mark gaps; or drop their rows; or refuse them
 classes: auto # all takes any target as class labels; a list keeps those labels
-categorical: refuse # or onehot, to encode features that hold words
+categorical: onehot # encode features that hold words; or refuse them
 group: null # a column whose groups of rows never both train and test
-split: fixed # without test_path: fixed, rotate (five folds) or last
+split: auto # fixed, rotate (five folds) or last; auto is fixed, but dates stop the run
 copies: group # copies of a row stay together; or ignore
 scale: standard # none, standard or range
 center: true # subtract the training pool's mean from x and y

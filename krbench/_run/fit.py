@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from torch import Tensor
 
 from krbench._base import checks
 from krbench._base.errors import KrbenchError, bad_value
@@ -29,7 +28,7 @@ class Model:
     chosen: what tuning chose, under the names of the table's columns.
     """
 
-    x_test: Array = field(repr=False)
+    x_test: Any = field(repr=False)
     y_test: Array = field(repr=False)
     chosen: Mapping[str, Any]
     _context: Context = field(repr=False)
@@ -37,28 +36,11 @@ class Model:
 
     def predict(self, x: ArrayLike) -> Array:
         """A prediction for each row of x, shaped as `y_test` is."""
-        source, rows = self._context.source, self._rows(x)
-        return _as_given(predicted(self._fitted, source.transform(rows), source.outputs))
-
-    def _rows(self, x: Any) -> Array:
-        source, width = self._context.source, self.x_test.shape[1]
-        if source.read_inputs and (named := source.read_inputs(x)) is not None:
-            return named
-        gram = source.gram
-        try:
-            rows = np.asarray(x.detach().cpu() if isinstance(x, Tensor) else x)
-            rows = rows.astype(
-                np.float64, casting="unsafe" if rows.dtype == object else "same_kind"
-            )
-        except (TypeError, ValueError) as error:
-            raise KrbenchError(f"predict: x must hold real numbers ({error}).") from None
-        if rows.ndim == 0 or rows.size == 0 or np.prod(rows.shape[1:]) != width:
-            raise KrbenchError(f"predict: x has shape {rows.shape}. Give (rows, {width}).")
-        if not np.isfinite(rows).all():
-            raise KrbenchError("predict: x has a missing or infinite value.")
+        source = self._context.source
+        rows, gram = source.encoder(x), source.gram
         if gram is not None and not np.isin(rows, np.arange(len(gram))).all():
             raise KrbenchError(f"predict: give numbers of K's rows, from 0 to {len(gram) - 1:,}.")
-        return rows.reshape(len(rows), width)
+        return _as_given(predicted(self._fitted, rows, source.outputs))
 
 
 def fit(
@@ -105,8 +87,8 @@ def fit(
         *getattr(fitted, "_notes", ()),
     )
     chosen = dict(getattr(fitted, "chosen", {}))
-    x_test, y_test = source.raw_test(seed, trial, job.n_test)
-    return Model(x_test, _as_given(y_test), chosen, context, fitted)
+    test = source.test(seed, trial, job.n_test)
+    return Model(source.encoder.as_given(test.frame), _as_given(test.y), chosen, context, fitted)
 
 
 def _as_given(outputs: Array) -> Array:

@@ -3,14 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from krbench._base.component import Component
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._base.rows import Array, Indices, Moments
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from krbench.data._encoder import Encoder
 
 _LONGEST_LABEL = 200
 
@@ -23,6 +29,14 @@ class Rows:
     y: Array  # (rows, outputs): f plus noise
     f: Array  # (rows, outputs): the true function, or real data's own labels
     groups: Indices | None = None  # of grouped training rows: numbered as they first appear
+    read_frame: "Callable[[], pd.DataFrame] | None" = None
+
+    @cached_property
+    def frame(self) -> "pd.DataFrame":
+        """The inputs as the user has them. Columns without names are labelled by position."""
+        import pandas as pd
+
+        return self.read_frame() if self.read_frame else pd.DataFrame(self.x)
 
 
 @dataclass(frozen=True)
@@ -57,13 +71,11 @@ class Source(ABC):
     about: Mapping[str, str]  # for the report, which is passed on: it holds no folder's name
     columns: Mapping[str, float] = {}  # `pool_rows`, `test_overlap`, and `test_fold` if numbered
     gram: Array | None = None  # a precomputed kernel matrix, whose rows x then only numbers
-    # Pairs a frame's columns by name and encodes them, for `transform`. Plain numbers give None.
-    read_inputs: Callable[[Any], Array | None] | None = None
+    encoder: "Encoder"  # takes new inputs, in the data's own form, to those of `Rows.x`
     held_bytes: int = 0  # of the rows that were read
     shuffled: bool = True
     grouped: bool = False
     flip: float = 0.0  # the share of training labels, in y and in f, that have another class
-    rounded: bool = False  # a feature varies by float32 rounding alone, and is taken as constant
 
     @property
     def has_features(self) -> bool:
@@ -101,17 +113,8 @@ class Source(ABC):
         return None
 
     def for_trial(self, trial: int) -> "Source":
-        """The trial's own fold, scaled from its own pool."""
+        """The trial's own fold, encoded from its own pool. Its d may differ from another's."""
         return self
-
-    def transform(self, raw_x: Array) -> Array:
-        """Inputs in the data's own units, as the kernel sees them."""
-        return raw_x
-
-    def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
-        """The x and y of `test`, in the data's own units."""
-        rows = self.test(seed, trial, n)
-        return rows.x, rows.y
 
     def set_start(self, resample: int) -> int:
         """Where a training set starts in the trial's ordering: 0, P/2, P/4, 3P/4, ..."""

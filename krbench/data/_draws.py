@@ -17,6 +17,7 @@ from krbench.data._limits import check_memory
 from krbench.data._targets import Function, Harmonics
 
 if TYPE_CHECKING:
+    from krbench.data._encoder import Encoder
     from krbench.data._synthetic import Synthetic
 
 _STUDENT_DOF = 10  # the linearization theorem needs more than eight moments
@@ -75,6 +76,12 @@ class Draws(Source):
         self.sphere = data._on_sphere()
         if self.sphere and not callable(data.target):
             self.energies = self._energies()
+
+    @cached_property
+    def encoder(self) -> "Encoder":  # type: ignore[override]
+        from krbench.data._encoder import Encoder
+
+        return Encoder(np.zeros((1, self.d)), np.arange(1))
 
     def train(self, seed: int, trial: int, n: int, resample: int = 0) -> Rows:
         if self.pool is None:

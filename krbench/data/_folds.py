@@ -11,11 +11,13 @@ from krbench._base.rows import moments_of
 from krbench.data._base import Array, Indices, Moments, Rows, Source
 from krbench.data._blocks import Workspace, blocks, moment_rows
 from krbench.data._copies import numbered
-from krbench.data._scaling import Scaling
+from krbench.data._examples import Examples, Part
 from krbench.data._splits import Split
 
 if TYPE_CHECKING:
-    from krbench.data._pool import Examples, RealData
+    import pandas as pd
+
+    from krbench.data._encoder import Encoder
 
 _RANK_ROWS = 3000
 _WIDE = 1000  # with more features than this, the rank is sought in no more rows than this
@@ -27,28 +29,19 @@ class Fold(Source):
     knows_f = False
     parts: Indices | None = None  # of each test row, where there is one test set
 
-    def __init__(self, examples: "Examples", data: "RealData", split: Split) -> None:
+    def __init__(
+        self, examples: Examples, split: Split, encoder: "Encoder", workspace: Workspace
+    ) -> None:
         self._train, self._test = examples.train, examples.test or examples.train
-        self._split, self._workspace = split, Workspace()
-        self.shuffled, self.noise, self.flip = data.shuffle, data.noise, data.flip
+        self._examples, self._split, self._workspace = examples, split, workspace
         self.pool, self.test_pool = len(split.train), len(split.test)
-        self.gram, self.units = examples.gram, examples.units
-        self.read_inputs = examples.read_inputs
+        self.gram, self.units, self.labelled = examples.gram, examples.units, examples.labelled
         held = [part.x for part in (examples.train, examples.test) if part] + [self.gram]
         self.held_bytes = sum(each.nbytes for each in held if each is not None)
-        self.d = (data.components or self._train.x.shape[1]) * self.has_features
+        self.encoder, self.d = encoder, encoder.d * self.has_features
         self.outputs, self.grouped = self._train.y.shape[1], self._train.groups is not None
-        # Copies never reorder rows that are to keep their order.
-        self._side_by_side = self.grouped and (data.shuffle or not examples.copies)
         number = {} if split.fold is None else {"test_fold": split.fold}
         self.columns = {"pool_rows": self.pool, **number}
-
-        how = (data.scale, data.center) if self.has_features else ("none", False)
-        self._scaling = Scaling(self._train.x, split.train, *how, examples.full_scale)
-        if data.components:
-            self._scaling.keep_components(self._train.x, split.train, self.d, self._workspace)
-        self.notes, self.rounded = tuple(self._scaling.notes()), bool(self._scaling.rounded)
-        self.centred, self.labelled = data.center, examples.labelled
         self._ranks: dict[int, int] = {}
 
     def train(self, seed: int, trial: int, n: int, resample: int = 0) -> Rows:
@@ -64,30 +57,24 @@ class Fold(Source):
             steps = self._flips(generator(seed, trial, "flip"))
             f = _moved(f, steps[start : start + n])
         y = noisy(f, self.noise, generator(seed, trial, f"train noise {resample}"))
-        return Rows(self._scaling(self._train.x, rows), y, f, groups)
+        return Rows(self._inputs(rows), y, f, groups, partial(self._frame, self._train, rows))
 
     def test(self, seed: int, trial: int, n: int) -> Rows:
         rows = self._test_rows(seed, trial, n)
         f = self._test.y[rows]
         y = noisy(f, self.noise, generator(seed, trial, "test noise"))
-        return Rows(self._scaling(self._test.x, rows), y, f)
+        x = self.encoder.encode(self._test.x, rows)
+        return Rows(x, y, f, None, partial(self._frame, self._test, rows))
 
     def test_parts(self, seed: int, trial: int, n: int) -> Indices | None:
         if self.parts is None:
             return None
         return self.parts[self._split.test.searchsorted(self._test_rows(seed, trial, n))]
 
-    def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
-        x = self._test.x[self._test_rows(seed, trial, n)].astype(np.float64, copy=False)
-        return x, self.test(seed, trial, n).y
-
-    def transform(self, raw_x: Array) -> Array:
-        return self._scaling(raw_x, np.arange(len(raw_x)))
-
     def reference(self, n: int) -> Array:
         # Drawn even without shuffling, since the head of a sorted file is not typical of it.
         rows = generator(0, 0, "reference").permutation(self._split.train)[:n]
-        return self._scaling(self._train.x, rows)
+        return self._inputs(rows)
 
     def moments(self) -> Moments:
         return self._moments
@@ -96,7 +83,7 @@ class Fold(Source):
     def _moments(self) -> Moments:
         pool = self._split.train
         parts = blocks(pool, self.d, moment_rows(len(pool), self.d, self._workspace))
-        return moments_of((self._scaling(self._train.x, rows) for rows in parts), self.d)
+        return moments_of(map(self._inputs, parts), self.d)
 
     def feature_rank(self, n: int) -> int:
         rows = min(len(self._split.train), _RANK_ROWS if self.d <= _WIDE else min(n, _WIDE))
@@ -114,6 +101,30 @@ class Fold(Source):
         ordering = 8 * len(self._split.train) * (1 + 5 * self.grouped + 3 * bool(self.flip))
         checked = 0 if self.gram is None else self.gram.nbytes  # a copy of it is factored
         return max(self._workspace.peak, ordering, checked)
+
+    def _inputs(self, rows: Indices) -> Array:
+        return self.encoder.encode(self._train.x, rows)
+
+    def _frame(self, part: Part, rows: Indices) -> "pd.DataFrame":
+        import pandas as pd
+
+        kinds, whole = self._examples.kinds, self._train.frame
+        if kinds is None or whole is None or part.frame is None:
+            return pd.DataFrame(part.x[rows].astype(np.float64))
+        frame = part.frame.iloc[rows].reset_index(drop=True)
+        # A file's categories are the pool's, so that no test row shows in a training set.
+        for column in kinds.words if kinds.from_file else ():
+            pool, own = whole.iloc[self._split.train, column], frame.iloc[:, column]
+            known, met = (
+                each.cat.remove_unused_categories().cat.categories for each in (pool, own)
+            )
+            frame.isetitem(column, own.cat.set_categories(known.append(met.difference(known))))
+        return frame
+
+    @property
+    def _side_by_side(self) -> bool:
+        """Whether a group's rows are drawn together. Copies never reorder unshuffled rows."""
+        return self.grouped and (self.shuffled or not self._examples.copies)
 
     def _order(self, rng: np.random.Generator) -> Indices:
         """The training rows, with each group's side by side."""
@@ -163,9 +174,6 @@ class Rotation(Fold):
 
     def test(self, seed: int, trial: int, n: int) -> Rows:
         return self.for_trial(trial).test(seed, trial, n)
-
-    def raw_test(self, seed: int, trial: int, n: int) -> tuple[Array, Array]:
-        return self.for_trial(trial).raw_test(seed, trial, n)
 
     def disjoint_sets(self, n: int, most: int) -> int:
         return min(fold.disjoint_sets(n, most) for fold in self._folds)

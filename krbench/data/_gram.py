@@ -13,19 +13,18 @@ from krbench._base.files import as_path
 from krbench._base.notes import Note
 from krbench.data import _keys
 from krbench.data._base import Array
+from krbench.data._examples import Examples
 from krbench.data._files import LastParsed, reading
 from krbench.data._keys import Label
 from krbench.data._limits import Unreadable, check_memory
-from krbench.data._pool import Examples, RealData
-from krbench.data._tables.examples import Chosen, count, examples, first_gap
-from krbench.data._tables.frames import as_table, beside
-from krbench.data._tables.table import Table
+from krbench.data._pool import RealData
+from krbench.data._tables.rules import Rules
 
 # What computing a kernel may leave wrong in it, as a share of its size.
 _DOUBLE_ROUNDING, _SINGLE_ROUNDING = 1e-11, 1e-5
 _SHOWN_ROWS = 1000  # an eigenvalue of this many takes a moment
 
-Checked = tuple[Array, Table, list[Note]]  # K, y, and what was found
+Checked = tuple[Array, Any, list[Note]]  # K, the frame of y, and what was found
 
 _parsed: LastParsed[Checked] = LastParsed()
 
@@ -72,6 +71,9 @@ class Gram(RealData):
         return f"The matrix is neither centred nor scaled; the target is {target}."
 
     def _read(self, data_dir: Path) -> Examples:
+        from krbench.data._tables.examples import Chosen, examples
+        from krbench.data._tables.frames import from_array
+
         if self.path is None:
             source, origin = "a kernel matrix in memory", "data.y"
             gram, y, notes = _checked(self.K, self.y, "data.")
@@ -80,14 +82,15 @@ class Gram(RealData):
             source, origin = path.name, f"data.path={self.path}"
             with reading(origin):
                 gram, y, notes = _parsed.get(path, _load, f"{origin}: ")
-        numbers = Table(np.arange(len(gram), dtype=np.float64)[:, None])
-        read = examples([Chosen(numbers, y, origin, origin)], self.classes)
+        numbers = from_array(np.arange(len(gram)))
+        read = examples(
+            [Chosen(numbers, y, origin, origin)], Rules(classes=self.classes, missing="refuse")
+        )
         target = read.about["target"]
-        summary = f"Read a kernel matrix over {count(len(gram))}; the target is {target}."
+        summary = f"Read a kernel matrix over {len(gram):,} rows; the target is {target}."
         return replace(
             read,
             gram=gram,
-            read_inputs=None,
             notes=(Note(f"{summary} {self._scaling()}"), *read.notes, *notes),
             about={"source": source, "target": target},
         )
@@ -114,18 +117,21 @@ def _load(path: Path, prefix: str) -> Checked:
 
 
 def _checked(given: Any, given_y: Any, prefix: str) -> Checked:
+    from krbench.data._tables.frames import as_frame, beside
+    from krbench.data._tables.kinds import as_numbers
+
     key = f"{prefix}K"
-    table = as_table(key, given)
-    gram = table.values
-    if len(gram) != table.width or len(getattr(given, "shape", ())) > 2:
+    gram = np.require(as_numbers(as_frame(key, given)), requirements="W")
+    if len(gram) != gram.shape[1] or len(getattr(given, "shape", ())) > 2:
         shape = tuple(getattr(given, "shape", gram.shape))
         raise KrbenchError(
             f"{key} has shape {shape}. Give a square matrix, with the kernel of every pair of "
             "rows, test rows included."
         )
-    if cell := first_gap(table):
-        raise KrbenchError(f"{key}[{cell[0]}, {cell[1]}] is not a finite real number. Correct it.")
-    y = beside(f"{prefix}y", given_y, key, given, table)
+    if not (finite := np.isfinite(gram)).all():
+        i, j = divmod(int(finite.argmin()), len(gram))
+        raise KrbenchError(f"{key}[{i}, {j}] is not a finite real number. Correct it.")
+    y = beside(f"{prefix}y", given_y, key, given, len(gram))
     check_memory(f"Checking {key}", gram.nbytes, "Give a matrix over fewer rows.")
     with np.errstate(over="ignore"):
         single = all((row.astype(np.float32) == row).all() for row in gram)
@@ -162,7 +168,7 @@ def _definiteness(gram: Array, key: str, rounding: float) -> list[Note]:
     rows = min(len(gram), max(failed_at, _SHOWN_ROWS))
     (least,) = eigvalsh(gram[:rows, :rows], subset_by_index=(0, 0))
     text = (
-        f"{key} is not positive semi-definite: on its first {count(rows)} the least eigenvalue "
+        f"{key} is not positive semi-definite: on its first {rows:,} rows the least eigenvalue "
         f"is {least:.3g}. It is used as given. Check that it holds a kernel, not distances."
     )
     return [Note(text, warning=True)]

@@ -15,9 +15,10 @@ from krbench._base.files import as_path
 from krbench._base.notes import Note
 from krbench.data import _classes, _keys
 from krbench.data._download import download
+from krbench.data._examples import Examples, Part
 from krbench.data._files import LastParsed, decompressed, reading
 from krbench.data._limits import Unreadable
-from krbench.data._pool import Examples, RealData
+from krbench.data._pool import RealData
 
 _PIXELS = 28 * 28
 _STEMS = ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3", "t10k-labels-idx1")
@@ -94,10 +95,14 @@ class _Images(RealData):
     def _kept(self) -> Sequence[int]:
         return range(10) if isinstance(self.classes, str) else self.classes
 
+    def _part(self, x: NDArray[Any], labels: NDArray[Any]) -> Part:
+        kept = np.isin(labels, self._kept())
+        return Part(x if kept.all() else x[kept], _classes.encoded(labels[kept], self._kept()))
+
     def _examples(
         self, title: str, credit: str, sets: Sequence[tuple[NDArray[Any], NDArray[Any]]], white: int
     ) -> Examples:
-        train, *test = (_classes.labelled_part(x, labels, self._kept()) for x, labels in sets)
+        train, *test = (self._part(x, labels) for x, labels in sets)
         rows = f"{len(train.x):,} images" + "".join(
             f" to train and {len(t.x):,} to test" for t in test
         )

@@ -1,8 +1,7 @@
 """The settings that all real data takes, and the one place that turns its rows into a source."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,39 +13,14 @@ from krbench._base import checks
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench.data import _copies, _splits
-from krbench.data._base import Array, Data, Indices, Source
-from krbench.data._blocks import blocks
+from krbench.data._base import Data, Indices, Source
+from krbench.data._blocks import Workspace, blocks
+from krbench.data._examples import Examples, Part
 from krbench.data._folds import Fold, Rotation
 from krbench.data._limits import MAX_COLUMNS
-from krbench.data._splits import Mask, Split
+from krbench.data._splits import Split
 
 _DIVISORS = {"standard": "its standard deviation", "range": "its range"}
-
-
-@dataclass(frozen=True)
-class Part:
-    """Finite rows as they were read. x is float64, or uint8 for images."""
-
-    x: NDArray[Any]  # (rows, d)
-    y: Array  # (rows, outputs)
-    groups: Indices | None = None  # numbered as they first appear, in training and then test rows
-
-
-@dataclass(frozen=True)
-class Examples:
-    """What a loader hands to the pool."""
-
-    train: Part
-    test: Part | None = None
-    notes: tuple[Note, ...] = ()
-    labelled: bool = False  # y encodes classes
-    full_scale: float = 1.0  # the raw value that stands for 1, such as 255 for pixels
-    units: str = ""
-    about: Mapping[str, str] = field(default_factory=dict)  # adds to `Source.about`, or replaces
-    copies: bool = False  # the groups are copies of a row, and not the user's own
-    folds: Mask | None = None  # (rows, folds): the test rows of each published fold
-    gram: Array | None = None  # a precomputed kernel matrix. x then numbers its rows
-    read_inputs: Callable[[Any], Array | None] | None = None  # as in `Source`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,6 +59,13 @@ class RealData(Data):
             self._check("components", checks.integer, most=MAX_COLUMNS)
         self._check("flip", checks.number, least=0, most=1)
 
+    @property
+    def _split_used(self) -> str | int:
+        return "fixed" if self.split == "auto" else self.split
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"data.split": self._split_used}
+
     def _checked_split(self, key: str, value: object) -> str | int:
         return checks.choice(key, value, ["fixed", "rotate", "last"])
 
@@ -104,10 +85,9 @@ class RealData(Data):
         examples = replace(examples, train=train, test=next(iter(test), None), copies=not named)
 
         splits, notes = self._split(examples)
-        self._check_against(examples, min(len(split.train) for split in splits))
-        about = self._about(examples, splits, notes)
-        folds = [Fold(examples, self, split) for split in splits]
-        notes += [*_copies_noted(examples), *folds[0].notes]
+        folds = [self._fold(examples, split) for split in splits]
+        about = self._about(examples, splits, notes, folds[0])
+        notes += [*_copies_noted(examples), *folds[0].encoder.notes]
         notes += _copies.repeated_features(features[0], features[-1], splits)
         for fold, split in zip(folds, splits, strict=True):
             fold.digest, fold.notes, fold.about = digest, (*examples.notes, *notes), about
@@ -135,23 +115,32 @@ class RealData(Data):
         if examples.folds is not None:
             return _splits.published(examples.folds, self.split)
         if test is None:
-            return _splits.held_out(len(train.x), self._moving(examples, train), self.split)
-        if self.split != "fixed":
+            return _splits.held_out(len(train.x), self._moving(examples, train), self._split_used)
+        if self._split_used != "fixed":
             raise bad_value("data.split", self.split, "this data has a test set of its own.")
         whole = [Split(np.arange(len(train.x)), np.arange(len(test.x)))]
         if train.groups is None or examples.copies:
             return whole, []
         return whole, _splits.shared_groups(train.groups, test.groups)
 
-    def _check_against(self, examples: Examples, pool: int) -> None:
+    def _fold(self, examples: Examples, split: Split) -> Fold:
+        from krbench.data._encoder import Encoder
+
         if self.flip and not examples.labelled:
             remedy = "it needs class labels, and this target is a quantity. Use data.noise."
             raise bad_value("data.flip", self.flip, remedy)
-        features = examples.train.x.shape[1] * (examples.gram is None)
-        for most, unit in ((features, "features"), (pool, "training rows")):
-            if (self.components or 0) > most:
-                remedy = f"the data has only {most:,} {unit}. Ask for no more components than that."
-                raise bad_value("data.components", self.components, remedy)
+        x, center, room = examples.train.x, self.center and examples.gram is None, Workspace()
+        encoder = Encoder(x, split.train, examples.kinds, self.scale, center, examples.full_scale)
+        if self.components:
+            for most, unit in ((encoder.d, "features"), (len(split.train), "training rows")):
+                if self.components > most:
+                    remedy = f"the data has only {most:,} {unit}. Ask for no more than that."
+                    raise bad_value("data.components", self.components, remedy)
+            encoder.keep_components(x, split.train, self.components, room)
+        fold = Fold(examples, split, encoder, room)
+        fold.shuffled, fold.centred = self.shuffle, self.center
+        fold.noise, fold.flip = self.noise, self.flip
+        return fold
 
     def _scaling(self) -> str:
         """How the rows are transformed, as a sentence."""
@@ -161,7 +150,9 @@ class RealData(Data):
         target = "centred" if self.center else "not centred"
         return f"Each feature is {features} (data.scale={self.scale}), and the target is {target}."
 
-    def _about(self, examples: Examples, splits: list[Split], notes: list[Note]) -> dict[str, str]:
+    def _about(
+        self, examples: Examples, splits: list[Split], notes: list[Note], first: Fold
+    ) -> dict[str, str]:
         train, outputs = examples.train, examples.train.y.shape[1]
         pools = _splits.span([len(split.train) for split in splits])
         tests = _splits.span([len(split.test) for split in splits])
@@ -177,6 +168,8 @@ class RealData(Data):
         if train.groups is not None:
             about["rows"] += f", kept together {'where copied' if examples.copies else 'by group'}"
             about["test rows"] += "".join(f" {note.text}" for note in notes if examples.test)
+        if not first.encoder.plain and not self.components:
+            about["features"] += f", which encoding makes {first.d:,}"
         if self.components:
             about["features"] += f", reduced to {self.components:,} principal components"
         if self.noise:
@@ -199,6 +192,7 @@ def _copies_noted(examples: Examples) -> list[Note]:
 
 def _digest(examples: Examples) -> str:
     state = xxhash.xxh3_128(repr((examples.labelled, examples.full_scale)).encode())
+    state.update(examples.spelling)
     arrays: list[NDArray[Any] | None] = [examples.folds, examples.gram]
     for part in filter(None, (examples.train, examples.test)):
         arrays += [part.x, part.y, None if part.groups is None else part.groups[:, None]]

@@ -1,89 +1,84 @@
-"""From raw features to those that the kernel sees. Every statistic is the training pool's."""
+"""Centring, scaling and principal components. Every statistic is the training pool's."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
-from krbench.data._base import Array, Indices
-from krbench.data._blocks import Workspace, blocks, product
+from krbench._base.rows import Array, Indices
+from krbench.data._blocks import Workspace, blocks
+
+Read = Callable[[Indices], Array]  # these rows, in an array of their own
 
 _ROUNDING = 8 * np.finfo(np.float64).eps
 _SINGLE_ROUNDING = 16 * float(np.finfo(np.float32).eps)  # the range of a sum of many terms
 
 
 class Scaling:
-    """Subtracts an offset from each feature and divides it, then keeps principal components."""
+    """Subtracts an offset from each feature, and divides it. `pool` is in blocks of rows."""
 
     def __init__(
-        self, x: NDArray[Any], pool: Indices, scale: str, center: bool, full_scale: float
+        self, read: Read, pool: Sequence[Indices], scale: str, center: bool, full_scale: float
     ) -> None:
-        self._mean, spread = mean_and_spread(x, pool, scale)
-        constant = spread <= _ROUNDING * np.abs(self._mean)
-        narrow = ~constant & (spread <= _SINGLE_ROUNDING * np.abs(self._mean))
-        self.rounded = [int(j) for j in np.flatnonzero(narrow) if _is_rounding(x[pool, j])]
-        for column in self.rounded:
-            constant[column], self._mean[column] = True, np.median(x[pool, column])
+        self.mean, spread = _mean_and_spread(read, pool, scale)
+        constant = spread <= _ROUNDING * np.abs(self.mean)
+        self._rounded = []
+        for column in np.flatnonzero(~constant & (spread <= _SINGLE_ROUNDING * np.abs(self.mean))):
+            values = np.concatenate([read(rows)[:, column].copy() for rows in pool])
+            if _is_rounding(values):
+                constant[column], self.mean[column] = True, np.median(values)
+                self._rounded.append(column)
         self._constant = 0 if scale == "none" else int(constant.sum())
-        self._offset = self._mean if center else np.zeros(len(spread))
-        self._divisor = np.where(constant, full_scale, spread)
-        self._axes: Array | None = None  # (features, components)
+        self.offset = self.mean if center else np.zeros(len(spread))
+        self.divisor = np.where(constant, full_scale, spread)
 
-    def __call__(self, x: NDArray[Any], rows: Indices) -> Array:
-        width = x.shape[1]
-        result = np.empty((len(rows), width if self._axes is None else self._axes.shape[1]))
-        least = 1 if self._axes is None else 128
-        outs = blocks(result, width, least)
-        for indices, out in zip(blocks(rows, width, least), outs, strict=True):
-            block = x[indices].astype(np.float64, copy=False)
-            for column in self.rounded:
-                level, values = self._mean[column], block[:, column]
-                values[np.abs(values - level) <= _SINGLE_ROUNDING * abs(level)] = level
-            block -= self._offset
-            block /= self._divisor
-            out[:] = block if self._axes is None else product(block, self._axes)
-        return result
+    def __call__(self, block: Array) -> Array:
+        """In place. A gap where the pool has none gets the mean, as any other has."""
+        np.copyto(block, self.mean, where=np.isnan(block))
+        for column in self._rounded:
+            level, values = self.mean[column], block[:, column]
+            values[np.abs(values - level) <= _SINGLE_ROUNDING * abs(level)] = level
+        block -= self.offset
+        block /= self.divisor
+        return block
 
-    def keep_components(self, x: NDArray[Any], pool: Indices, count: int, room: Workspace) -> None:
-        """They are centred, and have scikit-learn's signs."""
-        width = x.shape[1]
-        side, step = min(len(pool), width), max(2048, 2 * width)
-        stacked = min(len(pool), side + step)
-        size = 8 * max(3 * stacked * width + side * width, 4 * side * width + 5 * side**2)
-        room.claim(f"data.components={count}", size, "Use fewer features.")
-        self._offset = self._mean
-        # A QR factor, since the covariance would lose the small components of unscaled features.
-        factor = np.empty((0, width))
-        for rows in blocks(pool, width, step):
-            factor = np.asarray(np.linalg.qr(np.vstack([factor, self(x, rows)]), mode="r"))
-        axes = np.linalg.svd(factor, full_matrices=False).Vh[:count]
-        self._axes = axes.T * np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])
-
-    def notes(self) -> list[Note]:
-        count = f"{self._constant:,} of the {len(self._mean):,} features"
+    def notes(self, names: Sequence[str] | None) -> list[Note]:
+        count = f"{self._constant:,} of the {len(self.mean):,} features"
         notes = [Note(f"Constant in the training pool, so left unscaled: {count}.")]
         return notes * bool(self._constant) + [
             Note(
-                f"Feature {column} (counting from 0) differs from {self._mean[column]:.7g} by no "
-                "more than float32 rounding, and is taken as constant. If it really varies, "
-                "subtract that value from it first."
+                f"Feature {names[column] if names else f'{column} (counting from 0)'} differs from "
+                f"{self.mean[column]:.7g} by no more than float32 rounding, and is taken as "
+                "constant. If it really varies, subtract that value from it first."
             )
-            for column in self.rounded
+            for column in self._rounded
         ]
 
 
-def mean_and_spread(values: NDArray[Any], rows: Indices, scale: str) -> tuple[Array, Array]:
+def principal_axes(read: Read, pool: Indices, width: int, count: int, room: Workspace) -> Array:
+    """(features, components) of centred rows, with scikit-learn's signs."""
+    side, step = min(len(pool), width), max(2048, 2 * width)
+    stacked = min(len(pool), side + step)
+    size = 8 * max(3 * stacked * width + side * width, 4 * side * width + 5 * side**2)
+    room.claim(f"data.components={count}", size, "Use fewer features.")
+    # A QR factor, since the covariance would lose the small components of unscaled features.
+    factor = np.empty((0, width))
+    for rows in blocks(pool, width, step):
+        factor = np.asarray(np.linalg.qr(np.vstack([factor, read(rows)]), mode="r"))
+    axes = np.linalg.svd(factor, full_matrices=False).Vh[:count]
+    return axes.T * np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])
+
+
+def _mean_and_spread(read: Read, pool: Sequence[Indices], scale: str) -> tuple[Array, Array]:
     """Of each column, in one pass. The spread is 0 where `scale` is none."""
-    d = values.shape[1]
+    rows = np.concatenate(pool)
     # Sums about a typical value lose no digits to a large mean, and are 0 for a constant.
-    sample = np.sort(values[rows[:: len(rows) // 32 + 1]], axis=0)
-    origin = sample[len(sample) // 2].astype(np.float64)
-    total, squares, low, high = np.zeros((4, d))
+    sample = np.sort(read(rows[:: len(rows) // 32 + 1]), axis=0)
+    origin = sample[len(sample) // 2]
+    total, squares, low, high = np.zeros((4, len(origin)))
     with np.errstate(over="ignore", invalid="ignore"):
-        for indices in blocks(rows, d):
-            block = values[indices].astype(np.float64, copy=False)
+        for block in map(read, pool):
             block -= origin
             total += np.einsum("ij->j", block)
             if scale == "standard":

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from krbench._base.notes import Note, say
 from krbench.data import _keys
 from krbench.data._base import Array
 from krbench.data._download import download
+from krbench.data._examples import Examples, Part
 from krbench.data._files import LastParsed, file_digest, reading
 from krbench.data._limits import Unreadable
-from krbench.data._pool import Examples, Part, RealData
-from krbench.data._tables.examples import first_gap
+from krbench.data._pool import RealData
 from krbench.data._tables.layout import Layout
-from krbench.data._tables.table import Table
+
+if TYPE_CHECKING:
+    from krbench.data._tables.reading import Reading
 
 _URLS = (
     "https://archive.ics.uci.edu/static/public/203/yearpredictionmsd.zip",
@@ -124,22 +126,27 @@ def _load(file: Path, cache: Path) -> Array:
     return rows
 
 
-def _year_first(table: Table) -> Array:
-    if table.width != _COLUMNS:
+def _year_first(table: "Reading") -> Array:
+    from krbench.data._tables.kinds import as_numbers, has_gaps
+    from krbench.data._tables.reading import place, take
+
+    frame = table.frame
+    if frame.shape[1] != _COLUMNS:
         raise Unreadable(
-            f"it has {table.width:,} columns, and YearPredictionMSD has {_COLUMNS}: "
+            f"it has {frame.shape[1]:,} columns, and YearPredictionMSD has {_COLUMNS}: "
             f"the year, then {_COLUMNS - 1} features."
         )
-    year = next(iter(table.aliases.get("y", [])), 0)  # a MATLAB file keeps it apart
-    table = table.take([year, *(column for column in range(_COLUMNS) if column != year)])
-    if cell := first_gap(table):
-        raise Unreadable(f"{table.place(*cell)} is not a finite number.")
-    years = table.values[:, 0]
+    year = int(frame.columns.isin(table.aliases.get("y", ())).argmax())  # MATLAB keeps it apart
+    frame = take(frame, [year, *(column for column in range(_COLUMNS) if column != year)])
+    values = as_numbers(frame)
+    if has_gaps(values) and (gaps := np.argwhere(~np.isfinite(values))).size:
+        raise Unreadable(f"{place(frame, *gaps[0])} is not a finite number.")
+    years = values[:, 0]
     wrong = (years != np.round(years)) | (years < _YEARS[0]) | (years > _YEARS[1])
     if wrong.any():
         row = int(wrong.argmax())
-        raise Unreadable(f"{table.place(row, 0)} holds {years[row]:g}, where a year belongs.")
-    return table.values
+        raise Unreadable(f"{place(frame, row, 0)} holds {years[row]:g}, where a year belongs.")
+    return values
 
 
 def _store(cache: Path, key: str, rows: Array) -> None:

@@ -109,7 +109,7 @@ def test_an_indefinite_matrix_is_named(gram):
         (K[:, :50], Y, "shape (60, 50)"),
         (K.reshape(60, 6, 10), Y, "square"),
         (K, Y[:50], "60 rows and data.y has 50"),
-        (K, [*Y[:59], np.nan], "row 59 (from 0) is missing or NaN. Correct it."),
+        (K, [*Y[:59], np.nan], "row 59 (from 0) is missing"),
     ],
 )
 def test_mistakes(gram, y, phrase):

@@ -136,7 +136,6 @@ def test_float32_rounding_is_not_scaled_up_into_a_feature(saved, scale, whole):
     )
     for rows in (all_training, all_testing):
         assert_array_equal(rows(ours).x, rows(exact).x)
-    assert (ours.rounded, exact.rounded) == (True, False)
     assert "Feature 3 (counting from 0)" in said(ours)
 
 
@@ -159,7 +158,7 @@ def test_components_are_scikit_learns(shape, scale, center):
     pca = PCA(4, svd_solver="full").fit(x / divisor)
     assert source.d == 4
     assert_allclose(all_training(source).x, pca.transform(x / divisor), atol=1e-10)
-    assert_allclose(source.transform(x_test), pca.transform(x_test / divisor), atol=1e-10)
+    assert_allclose(source.encoder(x_test), pca.transform(x_test / divisor), atol=1e-10)
     assert_array_equal(source.train(0, 0, 3).x, all_training(source).x[:3])
 
 
@@ -177,7 +176,7 @@ def test_flipped_labels_go_evenly_to_the_other_classes_in_training_alone(classes
     truth = np.arange(10_000) % classes
     source = opened(Arrays(truth, truth, classes="all", flip=0.3, scale="none"))
     mean, train, test = (
-        -source.transform(np.zeros((1, 1))),
+        -source.encoder(np.zeros((1, 1))),
         all_training(source),
         all_testing(source),
     )
@@ -195,11 +194,12 @@ def test_only_class_labels_can_be_flipped():
 @pytest.mark.parametrize("split", ["fixed", "rotate"])
 def test_rows_in_the_datas_own_units(split):
     source = opened(Arrays(X, Y, split=split))
-    own, (x, y) = source.for_trial(3), source.raw_test(1, 3, 5)
+    own, rows = source.for_trial(3), source.test(1, 3, 5)
+    x, y = rows.frame.to_numpy(), rows.y
     assert {(*row, *label) for row, label in zip(x, y, strict=True)} < set(
         zip(*X.T, Y, strict=True)
     )
-    assert_array_equal(own.transform(x), source.test(1, 3, 5).x)
+    assert_array_equal(own.encoder(x), source.test(1, 3, 5).x)
     assert_array_equal(y, source.test(1, 3, 5).y)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 import pytest
 from data.opening import RAW, all_testing, all_training, opened, refused, said
 from hypothesis import given
@@ -10,9 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from krbench.data import Arrays
-from krbench.data._pool import Examples, Part, RealData
+from krbench.data._examples import Examples, Part
+from krbench.data._pool import RealData
 from krbench.data._tables.categories import group_codes
-from krbench.data._tables.table import from_array
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(5, [1, 10, 100], (43, 3)), RNG.normal(2000, 10, 43)
@@ -32,7 +33,7 @@ class Numbered(RealData):
             return Part(numbers, numbers, groups)
 
         named = [each for each in (self.groups, self.test_groups) if each is not None]
-        codes = group_codes([from_array(np.asarray(each)) for each in named], [])
+        codes = group_codes([pd.Series(each) for each in named], [])
         return Examples(*map(part, codes, (0.0, 0.5)))
 
 
@@ -54,7 +55,7 @@ def test_five_folds_rotate_and_the_first_is_the_fixed_fifth():
 def test_each_fold_equals_its_split_made_by_hand():
     source = opened(Arrays(X, Y, split="rotate", components=2))
     for trial in range(5):
-        tests = np.isin(Y, source.raw_test(0, trial, 99)[1])
+        tests = np.isin(Y, source.test(0, trial, 99).y)
         by_hand = opened(Arrays(X[~tests], Y[~tests], X[tests], Y[tests], components=2))
         for draw in ("train", "test"):
             ours, theirs = (getattr(each, draw)(1, trial, 8) for each in (source, by_hand))

@@ -67,7 +67,7 @@ def test_what_is_ambiguous_or_wrong_is_named():
     with pytest.raises(kb.KrbenchError, match=r"failed.*'kernel' parameter"):
         kb.fit(replace(EXPERIMENT, estimator=Sklearn(SVR(kernel="?"))), n=9)
     model = kb.fit(EXPERIMENT, n=9, ridge=0)
-    for x, message in [(X[:, :2], "rows, 3"), (X * np.nan, "missing"), (X * 1j, "real number")]:
+    for x, message in [(X[:, :2], "has 3"), (X * 1j, "real number")]:
         with pytest.raises(kb.KrbenchError, match=message):
             model.predict(x)
 

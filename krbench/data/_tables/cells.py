@@ -4,19 +4,21 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, dropwhile
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from krbench.data._limits import MAX_COLUMNS, Unreadable, check_shape
-from krbench.data._tables.header import Record, find_start
+from krbench.data._tables.header import Line, find_start
 from krbench.data._tables.layout import Layout
 from krbench.data._tables.numbers import Notation
-from krbench.data._tables.table import Table, Words
+from krbench.data._tables.reading import Reading
 from krbench.data._tables.tidy import tidy
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 20_000
 _BATCH_CELLS = 2**16
 
 
-def table_of(records: Iterator[Record], layout: Layout, expected_rows: int) -> Table:
+def table_of(records: Iterator[Line], layout: Layout, expected_rows: int) -> Reading:
     """A sheet, unlike a text file, leaves off the empty cells that end a row."""
     in_sheet = layout.delimiter == "sheet"
     skipped = layout.skip_rows if isinstance(layout.skip_rows, int) else 0
@@ -42,25 +44,29 @@ def table_of(records: Iterator[Record], layout: Layout, expected_rows: int) -> T
         if rows > expected_rows:
             check_shape(rows, start.width)
 
-    words: dict[int, Words] = {}
+    matrix = np.frombuffer(floats).reshape(rows, start.width)
+    words: dict[int, NDArray[np.object_]] = {}
     for where, text in zip(positions, texts, strict=True):
         row, column = np.divmod(where, start.width)
         for each in np.unique(column).tolist():
             if each not in words:
-                words[each] = np.full(rows, None)
+                words[each] = np.where(np.isnan(matrix[:, each]), None, matrix[:, each])
             words[each][row[column == each]] = text[column == each]
+    index = pd.MultiIndex.from_arrays([np.arange(rows), np.concatenate(numbered)])
+    frame = pd.DataFrame(matrix, index, start.names, copy=False)
+    for each, cells_of_column in words.items():
+        frame.isetitem(each, pd.Series(cells_of_column, index, object))
 
     remarks = [] if start.names else ["no header"]
     if notation.mark == ",":
         remarks.append("decimal commas")
     if start.titles:
         remarks.append(f"left out what is above line {head[start.titles][0]}, as a title")
-    matrix = np.frombuffer(floats).reshape(rows, start.width)
-    return tidy(Table(matrix, start.names, words, np.concatenate(numbered), remarks=tuple(remarks)))
+    return tidy(Reading(frame, tuple(remarks), notation=notation))
 
 
-def _head(records: Iterator[Record], in_sheet: bool) -> list[Record]:
-    head: list[Record] = []
+def _head(records: Iterator[Line], in_sheet: bool) -> list[Line]:
+    head: list[Line] = []
     size = 0
     for line, cells in records:
         if len(cells) > MAX_COLUMNS:
@@ -77,7 +83,7 @@ def _head(records: Iterator[Record], in_sheet: bool) -> list[Record]:
 
 
 def _batches(
-    records: Iterable[Record], width: int, in_sheet: bool
+    records: Iterable[Line], width: int, in_sheet: bool
 ) -> Iterator[tuple[list[int], list[str]]]:
     """The line numbers and the cells, row after row, of the records that are not blank."""
     lines: list[int] = []

@@ -1,217 +1,206 @@
-"""From a user's tables to finite examples. Whatever is not a number is refused or reported."""
+"""From the columns that a run uses to its examples. Every row that is left out is reported."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
+import xxhash
 from numpy.typing import NDArray
 
 from krbench._base.errors import KrbenchError, bad_value
-from krbench._base.notes import Note, say
+from krbench._base.notes import Note
+from krbench._base.spelling import typed
 from krbench.data import _classes
-from krbench.data._base import Array
+from krbench.data._examples import Examples, Part
 from krbench.data._keys import Label
-from krbench.data._pool import Examples, Part
 from krbench.data._tables import categories
-from krbench.data._tables.categories import MARKED_NUMBER, SEVERAL_NUMBERS
-from krbench.data._tables.columns import matching
-from krbench.data._tables.frames import as_table
-from krbench.data._tables.table import Table
+from krbench.data._tables.kinds import RARE, Cells, Kinds
+from krbench.data._tables.misleading import Guard
+from krbench.data._tables.numbers import Notation
+from krbench.data._tables.reading import count, is_named, listed, place
+from krbench.data._tables.rules import Rules
 
 _NAMES_DESCRIBED = 200
+_MORE_UNKNOWN = 0.1  # of the test rows, over the training rows' share
 
 
 @dataclass(frozen=True)
 class Chosen:
-    """The columns of a training or a test set that a run uses."""
+    """The columns of a training or a test set that a run uses. They share an index."""
 
-    features: Table
-    target: Table
-    feature_origin: str  # for messages, such as data.path=mine.csv
+    features: pd.DataFrame
+    target: pd.DataFrame
+    origin: str  # for messages, such as data.path=mine.csv
     target_origin: str
-    group: Table | None = None
+    group: pd.DataFrame | None = None
+    notation: Notation = field(default_factory=Notation)
 
     def rows(self, kept: NDArray[np.bool_]) -> Self:
-        group = self.group and self.group.rows(kept)
-        features, target = self.features.rows(kept), self.target.rows(kept)
-        return replace(self, features=features, target=target, group=group)
+        if kept.all():
+            return self
+        group = None if self.group is None else self.group[kept]
+        return replace(self, features=self.features[kept], target=self.target[kept], group=group)
 
 
 def examples(
-    sets: Sequence[Chosen],
-    classes: str | Sequence[Label],
-    missing: str | None = None,
-    categorical: str = "refuse",
+    given: Sequence[Chosen], rules: Rules, guard: Guard | None = None, from_file: bool = False
 ) -> Examples:
-    """`sets` holds the training set, then the test set if there is one.
-
-    `missing` is None for a data set that has no such setting.
-    """
-    features, target, origin = sets[0].features, sets[0].target, sets[0].feature_origin
-    if not features.width:
+    """`given` holds the training set, then the test set if there is one."""
+    first, notes = given[0], list[Note]()
+    if not first.features.shape[1]:
         raise KrbenchError(
-            f"{origin}: no column is left as a feature. Check data.target and data.drop."
+            f"{first.origin}: no column is left as a feature. Check data.target and data.drop."
         )
-    labelled = classes != "auto" or categories.holds_class_names(target)
-    if labelled and target.width != 1:
-        raise bad_value("data.classes", classes, "class labels need a target of one column.")
-    encodable = [c for c in sorted(features.words) if categories.holds_categories(features, c)]
-    encoded = encodable if categorical == "onehot" else []
-
-    notes: list[Note] = []
-    for chosen in sets:
-        _refuse_text_features(chosen, encoded, encodable)
-        if not labelled:
-            remedy = "set data.classes=all if these are class labels"
-            _refuse_text(chosen.target, list(chosen.target.words), chosen.target_origin, remedy)
-        if remarks := "; ".join(chosen.features.remarks):
-            notes.append(Note(f"{chosen.feature_origin}: {remarks}."))
-        notes += [Note(f"{chosen.feature_origin}: {c}.", True) for c in chosen.features.cautions]
-    sets = [_complete_rows(chosen, missing, notes) for chosen in sets]
-    about = {"features": describe(features, _NAMES_DESCRIBED), "target": _columns(target)}
+    sets, labelled = _with_targets(given, rules, notes)
+    about = {"target": f"column{'s' * (first.target.shape[1] > 1)} {listed(first.target)}"}
+    kinds = Kinds.of(sets[0].features, first.notation)
+    if rules.categorical == "refuse" and (worded := list(kinds.labels[list(kinds.words)])):
+        remedy = f"there are words in {listed(worded, 30)}. Set data.categorical=onehot, or "
+        raise bad_value("data.categorical", "refuse", f"{remedy}{typed('data.drop', worded)}.")
+    sets = [_complete(_settled(chosen, kinds), rules.missing, notes) for chosen in sets]
+    classes: Sequence[Label] = ()
     if labelled:
-        sets, kept = _rows_of_classes(sets, classes, notes)
-        about["target"] += f", as {_classes.describe(kept)}"
+        labels = [chosen.target.iloc[:, 0] for chosen in sets]
+        classes = categories.choose_classes(labels, rules.classes, first.target_origin)
+        members = [each.isin(classes).to_numpy() for each in labels]
+        if others := sum((~each).sum() for each in members):
+            notes.append(Note(f"Left out {count(others)} of other classes."))
+        sets = list(map(Chosen.rows, sets, members))
+        about["target"] += f", as {_classes.describe(classes)}"
 
-    found = categories.find(sets[0].features, encoded, origin, notes)
-    xs = [categories.one_hot(each.features, found, each.feature_origin, notes) for each in sets]
-    codes = categories.group_codes([chosen.group for chosen in sets if chosen.group], notes)
-    parts = [
-        _classes.labelled_part(x, categories.cells(chosen.target), kept, groups)
-        if labelled
-        else Part(x, chosen.target.values, groups)
-        for chosen, x, groups in zip(sets, xs, [*codes, None, None], strict=False)
-    ]
-    if encoded:
-        about["features"] += f", which one-hot encoding makes {xs[0].shape[1]:,}"
-    test = parts[1] if len(parts) > 1 else None
-    reader = partial(_new_inputs, Table(np.empty((0, features.width)), features.names), found)
-    return Examples(parts[0], test, tuple(notes), labelled, about=about, read_inputs=reader)
+    kinds.learn_words(sets[0].features)
+    groups = categories.group_codes(
+        [c.group.iloc[:, 0] for c in sets if c.group is not None], notes
+    )
+    parts = []
+    for chosen, original, codes in zip(sets, given, [*groups, None, None], strict=False):
+        frame, x = chosen.features, kinds.numbers(chosen.features)
+        if not from_file:
+            frame = (
+                original.features.loc[frame.index]
+                if len(frame) < len(original.features)
+                else original.features
+            )
+        cells = chosen.target.iloc[:, 0].to_numpy()
+        y = _classes.encoded(cells, classes) if labelled else _floats(chosen.target)
+        parts.append(Part(x, y, codes, frame))
+    train, test = parts[0], parts[1] if len(parts) > 1 else None
+    if guard:
+        y = _class_numbers(sets[0].target.iloc[:, 0]) if labelled else train.y
+        notes += guard.check(train.x, y, labelled, kinds, first.origin)
+    if test:
+        notes += _unknown_words(train, test, kinds)
+    about["features"] = _described(kinds.labels, _NAMES_DESCRIBED)
+    about["briefly"] = _described(kinds.labels, 8)
+    kinds.fills, kinds.from_file = rules.missing == "impute", from_file
+    spelling = b"".join(_spelling(c.features.iloc[:, j]) for c in sets for j in kinds.words)
+    return Examples(train, test, (*notes,), labelled, about=about, kinds=kinds, spelling=spelling)
 
 
-def _new_inputs(train: Table, found: categories.Found, given: object) -> Array | None:
-    """Rows to predict, paired and encoded as a test set is. None for plain numbers."""
-    table = as_table("x", given)
-    if not table.words and (table.names is None or train.names is None):
-        return None
-    table = table.take(matching(train, table, range(train.width), "x"))
-    _refuse_text(table, sorted(set(table.words) - set(found)), "x", "leave that row out")
-    if cell := _first(_gaps(table)):
-        raise KrbenchError(f"x: {table.place(*cell)} is missing or infinite. Correct it.")
-    notes: list[Note] = []
-    x = categories.one_hot(table, found, "x", notes)
-    say(*notes)
-    return x
-
-
-def describe(features: Table, most: int = 8) -> str:
+def _described(labels: pd.Index, most: int) -> str:
     """Such as `2 features (area, rooms)`."""
-    names = f" ({features.listed(range(features.width), most)})" if features.names else ""
-    return count(features.width, "feature") + names
+    return count(len(labels), "feature") + f" ({listed(labels, most)})" * is_named(labels)
 
 
-def count(number: int, noun: str = "row") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _with_targets(
+    sets: Sequence[Chosen], rules: Rules, notes: list[Note]
+) -> tuple[list[Chosen], bool]:
+    """The rows that have a target, which is settled, and whether it holds class labels."""
+    first = sets[0]
+    kinds, single = Kinds.of(first.target, first.notation), first.target.shape[1] == 1
+    # Text with digits is more likely a quantity than a class.
+    names = (
+        single
+        and kinds.words
+        and not first.target.iloc[:, 0].dropna().astype(str).str.contains(r"\d").any()
+    )
+    labelled = rules.classes != "auto" or bool(names)
+    if labelled and not single:
+        raise bad_value("data.classes", rules.classes, "class labels need a target of one column.")
+    kinds.words, kinds.dates = kinds.words if labelled else {}, {}
+    result = []
+    for chosen in sets:
+        remedy = "set data.classes=all if these are class labels"
+        target = kinds.settled(chosen.target, chosen.notation, chosen.target_origin, remedy)
+        gaps = _gaps(target)
+        if rules.missing == "refuse" or gaps.any(axis=1).all():
+            other = ", or leave such rows out with data.missing=drop" * (type(rules) is not Rules)
+            _refuse(gaps, target, chosen.target_origin, f"Give every row a target{other}.")
+        if absent := int(gaps.any(axis=1).sum()):
+            text = f"left out {count(absent)} of {len(target):,} without a target."
+            notes.append(Note(f"{chosen.target_origin}: {text}", warning=True))
+        result.append(replace(chosen, target=target).rows(~gaps.any(axis=1)))
+    return result, labelled
 
 
-def first_gap(table: Table) -> tuple[int, int] | None:
-    """The row and column of the first cell that is not a finite number."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(np.einsum("ij->", table.values)):
-            return None
-    return _first(~np.isfinite(table.values))
+def _settled(chosen: Chosen, kinds: Kinds) -> Chosen:
+    features, group = kinds.settled(chosen.features, chosen.notation, chosen.origin), chosen.group
+    if group is not None:
+        categories.refuse_long_numbers(group.iloc[:, 0])
+        names = Cells(group.iloc[:, 0], chosen.notation).as_words()
+        group = pd.DataFrame({group.columns[0]: names}, group.index)
+    return replace(chosen, features=features, group=group)
 
 
-def _complete_rows(chosen: Chosen, missing: str | None, notes: list[Note]) -> Chosen:
-    """Without the rows that have a missing value."""
-    rows = len(chosen.target.values)
-    incomplete = np.zeros(rows, dtype=bool)
-    for table, origin, cause in (
-        (chosen.features, chosen.feature_origin, ""),
-        (chosen.target, chosen.target_origin, ""),
-        (chosen.group, chosen.feature_origin, ", so that row has no group (data.group)"),
-    ):
-        if table is None or first_gap(table) is None:
-            continue
-        gaps = _gaps(table)
-        if missing != "drop" and (cell := _first(gaps)):
-            value = "infinite" if np.isinf(table.values[cell]) else "missing or NaN"
-            remedy = "Correct it"
-            if missing is not None:
-                such = f"such rows ({gaps.any(axis=1).sum():,} here)"
-                remedy = f"Set data.missing=drop to leave out {such}"
-            if table is chosen.features:
-                remedy += f", or leave the column out with data.drop=[{table.name(cell[1])}]"
-            raise KrbenchError(f"{origin}: {table.place(*cell)} is {value}{cause}. {remedy}.")
+def _complete(chosen: Chosen, missing: str, notes: list[Note]) -> Chosen:
+    """As `data.missing` asks. A row's group cannot be filled in."""
+    used = [chosen.features] * (missing != "impute") + [chosen.group] * (chosen.group is not None)
+    incomplete = np.zeros(len(chosen.target), bool)
+    for frame in filter(lambda each: each is not None, used):
+        gaps = _gaps(frame)
+        if frame is chosen.group and missing != "drop":
+            remedy = "That row has no group (data.group). data.missing=drop leaves such rows out."
+            _refuse(gaps, frame, chosen.origin, remedy)
         incomplete |= gaps.any(axis=1)
-    if incomplete.all():
-        raise KrbenchError(
-            f"{chosen.feature_origin}: every row has a missing value. "
-            "Leave out the columns with most of them, with data.drop."
-        )
-    if incomplete.any():
-        dropped = f"left out {count(incomplete.sum())} of {rows:,} for missing or infinite values."
-        notes.append(Note(f"{chosen.feature_origin}: {dropped}", warning=True))
+        if missing == "refuse":
+            remedy = (
+                "Set data.missing=impute to fill them, or data.missing=drop to lose their rows."
+            )
+            _refuse(gaps, frame, chosen.origin, remedy)
+        elif incomplete.all():
+            remedy = "With data.missing=drop no row is left. Set data.missing=impute."
+            _refuse(gaps, frame, chosen.origin, remedy)
+    if lost := int(incomplete.sum()):
+        text = f"left out {count(lost)} of {len(incomplete):,} for missing or infinite values."
+        notes.append(Note(f"{chosen.origin}: {text}", warning=True))
     return chosen.rows(~incomplete)
 
 
-def _rows_of_classes(
-    sets: Sequence[Chosen], classes: str | Sequence[Label], notes: list[Note]
-) -> tuple[list[Chosen], Sequence[Label]]:
-    """The rows whose class is kept, and those classes."""
-    labels = [categories.cells(chosen.target) for chosen in sets]
-    kept = categories.choose_classes(labels, classes, sets[0].target_origin)
-    wanted = set(kept)
-    members = [np.array([label in wanted for label in each.tolist()]) for each in labels]
-    if not members[-1].any():
-        raise bad_value("data.classes", list(kept), "no test row has one of these labels.")
-    if others := sum((~each).sum() for each in members):
-        notes.append(Note(f"Left out {count(others)} of other classes."))
-    return list(map(Chosen.rows, sets, members)), kept
+def _gaps(settled: pd.DataFrame) -> NDArray[np.bool_]:
+    return (settled.isna() | settled.isin([np.inf, -np.inf])).to_numpy(bool)
 
 
-def _refuse_text_features(chosen: Chosen, encoded: Sequence[int], encodable: list[int]) -> None:
-    table = chosen.features
-    text = sorted(set(table.words) - set(encoded))
-    remedy = f"leave the column out with data.drop=[{table.listed(text, most=30)}]"
-    if offered := [column for column in text if column in encodable]:
-        remedy += f", or set data.categorical=onehot if {table.listed(offered)} holds categories"
-    _refuse_text(table, text, chosen.feature_origin, remedy)
-
-
-def _refuse_text(table: Table, columns: Sequence[int], origin: str, remedy: str) -> None:
-    if not columns:
+def _refuse(gaps: NDArray[np.bool_], frame: pd.DataFrame, origin: str, remedy: str) -> None:
+    if not gaps.any():
         return
-    row, column = min((int(table.words[each].astype(bool).argmax()), each) for each in columns)
-    word = table.words[column][row]
-    if table.lines is not None and MARKED_NUMBER.fullmatch(word):
-        cause = "whose decimal mark is ambiguous or differs from the other numbers'"
-        remedy = "set data.decimal=point or data.decimal=comma"
-    elif table.lines is not None and SEVERAL_NUMBERS.fullmatch(word):
-        cause, remedy = "which looks like several cells", "set data.delimiter"
-    else:
-        cause = "which is text or otherwise not a real number"
-        if table.lines is not None and row == 0:
-            remedy += ". If the table starts further down, set data.skip_rows"
-    raise KrbenchError(
-        f"{origin}: {table.place(row, column)} holds {word[:60]!r}, {cause}. "
-        f"Correct it, or {remedy}."
-    )
+    counts = gaps.sum(axis=0)
+    worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    tally = listed((f"{frame.columns[j]} ({counts[j]:,})" for j in worst), most=40)
+    first = place(frame, *divmod(int(gaps.argmax()), gaps.shape[1]))
+    raise KrbenchError(f"{origin}: {first} is missing or infinite. Gaps in all: {tally}. {remedy}")
 
 
-def _gaps(table: Table) -> NDArray[np.bool_]:
-    """The cells that hold neither a finite number nor a word."""
-    gaps = ~np.isfinite(table.values)
-    for column, words in table.words.items():
-        gaps[:, column] &= ~words.astype(bool)
-    return gaps
+def _floats(target: pd.DataFrame) -> NDArray[np.float64]:
+    return np.ascontiguousarray(target.to_numpy(np.float64))
 
 
-def _first(marked: NDArray[np.bool_]) -> tuple[int, int] | None:
-    return divmod(int(marked.argmax()), marked.shape[1]) if marked.any() else None
+def _class_numbers(labels: pd.Series) -> NDArray[np.float64]:
+    """Words are numbered in two ways: as they first appear, and as a feature's words are."""
+    if labels.dtype.kind in "biuf":
+        return _floats(labels.to_frame())
+    return np.column_stack([labels.factorize(sort)[0] for sort in (False, True)]).astype(float)
 
 
-def _columns(table: Table) -> str:
-    return f"column{'s' * (table.width > 1)} {table.listed(range(table.width))}"
+def _spelling(words: pd.Series) -> bytes:
+    used = words.cat.remove_unused_categories().cat
+    codes = used.codes.to_numpy("<i8").tobytes()
+    return xxhash.xxh3_128_digest("\0".join(used.categories).encode(errors="replace") + codes)
+
+
+def _unknown_words(train: Part, test: Part, kinds: Kinds) -> list[Note]:
+    more = {j: np.mean(test.x[:, j] == RARE) - np.mean(train.x[:, j] == RARE) for j in kinds.words}
+    names = listed(kinds.labels[[j for j in more if more[j] > _MORE_UNKNOWN]])
+    text = f"In {names}, many test rows have words that the training rows lack. Check the spelling."
+    return [Note(text, warning=True)] * bool(names)

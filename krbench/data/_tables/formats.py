@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from krbench._base.errors import KrbenchError, bad_value
 from krbench.data._files import LastParsed, check_archive, reading
 from krbench.data._limits import check_bytes, check_shape
@@ -13,17 +15,17 @@ from krbench.data._tables import columns as _columns
 from krbench.data._tables import variables as _variables
 from krbench.data._tables.cells import table_of
 from krbench.data._tables.foreign import HEAD_BYTES, refuse_foreign
-from krbench.data._tables.header import Record
+from krbench.data._tables.header import Line
 from krbench.data._tables.layout import Layout
 from krbench.data._tables.numbers import is_number
-from krbench.data._tables.table import Table, from_frame
+from krbench.data._tables.reading import Reading
 from krbench.data._tables.text import read_text
 from krbench.data._tables.tidy import tidy
 
-_parsed: tuple[LastParsed[list[Table]], ...] = (LastParsed(), LastParsed())  # path, test_path
+_parsed: tuple[LastParsed[list[Reading]], ...] = (LastParsed(), LastParsed())  # path, test_path
 
 
-def read_tables(paths: Mapping[str, Path], layout: Layout) -> tuple[list[Table], list[str]]:
+def read_tables(paths: Mapping[str, Path], layout: Layout) -> tuple[list[Reading], list[str]]:
     """The training table, then the test table if there is one, each with the key it came from."""
     tables, origins = [], []
     for (origin, path), parsed in zip(paths.items(), _parsed, strict=False):
@@ -39,15 +41,14 @@ def read_tables(paths: Mapping[str, Path], layout: Layout) -> tuple[list[Table],
     return _variables.fill_sparse(tables), origins
 
 
-def parse(path: Path, layout: Layout) -> list[Table]:
+def parse(path: Path, layout: Layout) -> list[Reading]:
     """One table, or two if the file holds a test set as well."""
     with path.open("rb") as stream:
         refuse_foreign(stream.read(HEAD_BYTES))
     return _READERS.get(path.suffix.lower(), read_text)(path, layout)
 
 
-def _read_parquet(path: Path, layout: Layout) -> list[Table]:
-    from pandas import RangeIndex
+def _read_parquet(path: Path, layout: Layout) -> list[Reading]:
     from pyarrow import parquet
 
     with path.open("rb") as stream:
@@ -62,14 +63,15 @@ def _read_parquet(path: Path, layout: Layout) -> list[Table]:
             frame = file.read(use_threads=False).to_pandas(use_threads=False)
     check_shape(*frame.shape)
     remarks: tuple[str, ...] = ("read as Parquet",)
-    if frame.index.name is not None or not frame.index.equals(RangeIndex(len(frame))):
+    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
         names = [str(name) for name in frame.index.names if name is not None]
         remarks += (f"left out the saved index {', '.join(names)}".strip(),)
-    table = from_frame(frame)
-    return [tidy(replace(table, remarks=remarks + table.remarks))]
+    dated = frame.index.dtype.kind == "M"
+    frame = frame.reset_index(drop=True).rename(columns=lambda name: str(name).strip())
+    return [tidy(Reading(frame, remarks, dated=dated))]
 
 
-def _read_xlsx(path: Path, layout: Layout) -> list[Table]:
+def _read_xlsx(path: Path, layout: Layout) -> list[Reading]:
     import openpyxl
 
     check_archive(path)
@@ -79,7 +81,7 @@ def _read_xlsx(path: Path, layout: Layout) -> list[Table]:
         mark = "," if layout.decimal == "comma" else "."
         sheet = _choose_sheet(book.worksheets, layout.sheet)
         table = table_of(_records(sheet, mark), replace(layout, delimiter="sheet"), 0)
-    return [replace(table, remarks=(f"read the sheet {sheet.title}", *table.remarks))]
+    return [table.remarking(f"read the sheet {sheet.title}")]
 
 
 def _choose_sheet(sheets: list[Any], wanted: str) -> Any:
@@ -94,7 +96,7 @@ def _choose_sheet(sheets: list[Any], wanted: str) -> Any:
     return sheets[0]
 
 
-def _records(sheet: Any, mark: str) -> Iterator[Record]:
+def _records(sheet: Any, mark: str) -> Iterator[Line]:
     """A sheet as the text that would be saved from it. `repr` keeps every bit of a float."""
     sheet.reset_dimensions()  # some programs declare too few rows, which would hide the rest
     for number, row in enumerate(sheet.iter_rows(values_only=True), start=1):
@@ -109,7 +111,7 @@ def _cell_text(cell: object, mark: str) -> str:
     return "" if cell is None else str(cell)
 
 
-_READERS: dict[str, Callable[[Path, Layout], list[Table]]] = {
+_READERS: dict[str, Callable[[Path, Layout], list[Reading]]] = {
     ".parquet": _read_parquet,
     ".pq": _read_parquet,
     ".xlsx": _read_xlsx,

@@ -1,20 +1,21 @@
-"""From what a user holds in memory to a table with its own copy of the numbers."""
+"""From what a user holds in memory to a frame with its own copy of the cells."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from krbench._base.errors import KrbenchError
 from krbench.data._limits import check_memory
-from krbench.data._tables.table import Table, from_array, from_columns, from_frame
 
 _ONE_ROW_EACH = "Give an array or a frame with one row for each example."
 
 
-def as_table(key: str, given: Any) -> Table:
+def as_frame(key: str, given: Any) -> pd.DataFrame:
     """A copy, so that the rows stay those of the digest if the user changes them during a run."""
     try:
         return _convert(key, given)
@@ -23,12 +24,12 @@ def as_table(key: str, given: Any) -> Table:
         raise KrbenchError(f"{key}: {cause} {_ONE_ROW_EACH}") from error
 
 
-def beside(key: str, given: Any, x_key: str, given_x: Any, x: Table) -> Table:
-    """The table of something that has a row for each row of x."""
-    table = as_table(key, given)
-    if len(x.values) != len(table.values):
+def beside(key: str, given: Any, x_key: str, given_x: Any, rows: int) -> pd.DataFrame:
+    """The frame of something that has a row for each of the rows of x."""
+    frame = as_frame(key, given)
+    if len(frame) != rows:
         raise KrbenchError(
-            f"{x_key} has {len(x.values):,} rows and {key} has {len(table.values):,}. "
+            f"{x_key} has {rows:,} rows and {key} has {len(frame):,}. "
             "Give both one row for each example."
         )
     if hasattr(given_x, "iloc") and hasattr(given, "iloc"):
@@ -39,49 +40,56 @@ def beside(key: str, given: Any, x_key: str, given_x: Any, x: Table) -> Table:
                 f"{x_key} and {key} have one index in two orders. Align them with "
                 f"{name}.loc[{x_name}.index], or pass {name}.to_numpy() to pair rows by position."
             )
-    return table
+    return frame
 
 
-def _convert(key: str, given: Any) -> Table:
-    if hasattr(given, "iloc"):
+def from_array(array: NDArray[Any]) -> pd.DataFrame:
+    """A vector is one column, an image is one row, and a structured array's fields are named."""
+    if array.dtype.names:
+        return side_by_side({name: from_array(array[name]) for name in array.dtype.names})
+    matrix = array.reshape(len(array), math.prod(array.shape[1:]))
+    matrix = np.ascontiguousarray(matrix, matrix.dtype.newbyteorder("="))
+    return pd.DataFrame(matrix, copy=False).infer_objects()
+
+
+def side_by_side(parts: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([named(name, part) for name, part in parts.items()], axis=1)
+
+
+def named(name: str, part: pd.DataFrame) -> pd.DataFrame:
+    """A part X of several columns gives X[0], X[1], ..., unless it has names of its own."""
+    if not isinstance(part.columns, pd.RangeIndex):
+        return part
+    return part.rename(columns=lambda j: name if part.shape[1] == 1 else f"{name}[{j}]")
+
+
+def _convert(key: str, given: Any) -> pd.DataFrame:
+    if hasattr(given, "__arrow_c_stream__") and hasattr(given, "schema") and not _pandas(given):
+        given = pa.table(given).to_pandas(ignore_metadata=True)
+    elif isinstance(given, pa.Array | pa.ChunkedArray):
+        given = given.to_pandas()  # as an array, a category's gaps would be filled
+    elif isinstance(given, Mapping):
+        given = pd.DataFrame({name: _array(key, cells) for name, cells in given.items()})
+    if _pandas(given):
         _check_shape(key, given.shape)
-        return from_frame(given.to_frame() if given.ndim == 1 else given)
-    if hasattr(given, "__arrow_c_stream__") and not hasattr(given, "__array__"):
-        import pyarrow
-
-        given = pyarrow.table(given)
-    names = _column_names(given)
-    if names is not None and hasattr(given, "__getitem__"):
-        # Column by column, since a frame as one array would turn its numbers into objects.
-        columns = [_array(key, given[name]) for name in names]
-        if len(shapes := {column.shape for column in columns}) != 1 or columns[0].ndim != 1:
-            raise ValueError(f"its columns must be vectors of one length, not {sorted(shapes)}")
-        return from_columns(columns, [str(name).strip() for name in names])
-    table = from_array(_array(key, given).copy())
-    return table if names is None else replace(table, names=[str(name).strip() for name in names])
+        return pd.DataFrame(given).reset_index(drop=True).copy()
+    frame = from_array(_array(key, given).copy())
+    return frame.set_axis(list(given.columns), axis=1) if hasattr(given, "columns") else frame
 
 
-def _column_names(given: Any) -> list[Any] | None:
-    if isinstance(given, Mapping):
-        return list(given)
-    # Arrow's `columns` are not names, so its own spelling comes first.
-    for spelling in ("column_names", "colnames", "columns"):
-        if hasattr(given, spelling):
-            return list(getattr(given, spelling))
-    return None
+def _pandas(given: Any) -> bool:
+    return isinstance(given, pd.DataFrame | pd.Series)
 
 
 def _array(key: str, given: Any) -> NDArray[Any]:
-    if hasattr(given, "detach"):  # a tensor; NumPy lacks some of torch's floating types
+    if hasattr(given, "detach"):  # a tensor; NumPy lacks bfloat16
         given = given.detach().cpu().to_dense()
-        given = (given.double() if given.is_floating_point() else given).numpy()
+        given = (given.float() if "bfloat" in str(given.dtype) else given).numpy()
     elif hasattr(given, "toarray"):
         check_memory(f"{key} as a dense array", 16.0 * np.prod(given.shape), "Pass fewer rows.")
         given = given.toarray()
     elif np.ma.isMaskedArray(given):
         given = np.where(np.ma.getmaskarray(given), None, given.data)  # type: ignore[call-overload]
-    elif hasattr(given, "to_pylist") and getattr(given, "null_count", None):
-        given = np.array(given.to_pylist(), object)  # Arrow would fill a category's gaps
     elif not hasattr(given, "__array__"):  # as objects, or one word would turn numbers to text
         given = np.array(given, dtype=object)
         if any(isinstance(cell, list | tuple | np.ndarray) for cell in given.flat):

@@ -8,9 +8,9 @@ import numpy as np
 
 from krbench.data._limits import Unreadable
 from krbench.data._tables.layout import Layout
-from krbench.data._tables.numbers import MISSING, is_number
+from krbench.data._tables.numbers import NO_NUMBER, is_number
 
-Record = tuple[int, list[str]]  # a line's number and its cells
+Line = tuple[int, list[str]]  # a line's number and its cells
 
 _TOO_MANY_FOR_CHANCE = 8  # random numbers rise this often in a row once in 40,320 times
 _SET_HEADER = "Set data.header=true if it names the columns, or data.header=false if it is data."
@@ -24,7 +24,7 @@ class Start:
     first: int  # the first record of data
 
 
-def find_start(head: Sequence[Record], layout: Layout) -> Start:
+def find_start(head: Sequence[Line], layout: Layout) -> Start:
     """`head` holds the first records that are not blank, with their cells stripped."""
     rows = [cells for _, cells in head]
     later = rows[len(rows) // 2 :]
@@ -69,7 +69,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING and not _is_value(cell)
+    return cell.lower() not in NO_NUMBER and not _is_value(cell)
 
 
 def _is_data(cells: list[str], width: int, numeric: list[int]) -> bool:
@@ -78,7 +78,7 @@ def _is_data(cells: list[str], width: int, numeric: list[int]) -> bool:
     return any(_is_value(cells[column]) for column in numeric) or not any(map(_is_word, cells))
 
 
-def _top(above: Sequence[Record], width: int) -> tuple[int, bool]:
+def _top(above: Sequence[Line], width: int) -> tuple[int, bool]:
     """Among the records above the data, where the table starts and whether with a header."""
     words = {}
     for index, (line, cells) in enumerate(above):

@@ -10,13 +10,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from krbench.data._base import Array
+from krbench._base.rows import Array
 from krbench.data._tables.layout import DECIMALS, Layout
-from krbench.data._tables.table import Words
 
-MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none")
+# In a file these are gaps in any column.
+_GAPS = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
+# In any letter case, these are gaps among numbers or dates. Among words, None and Na are words.
+NO_NUMBER = {gap.lower() for gap in _GAPS} | {"none", "-nan", "nat", "n.a.", "missing", "unknown"}
+NO_NUMBER |= {"-", "--", "–", "—", ".", "..", "\\n", "#div/0!", "#value!", "#num!", "#null!"}
 
 _SPACERS = " \u00a0\u202f'’"  # between groups of digits
+_CURRENCIES = "$£€¥₹"
+_UNIT = re.compile(
+    rf"[-+−(]*([{_CURRENCIES}]?) ?[-+−]?[\d.,{_SPACERS}]*\d( ?[%{_CURRENCIES}]| \D+)?\)?"
+)
+_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?")
+_BOOLEANS = {"false": 0.0, "true": 1.0}
+_SAMPLE = 1000
 
 
 def _number_pattern(mark: str, grouper: str) -> str:
@@ -29,14 +39,15 @@ _NUMBER = {".": re.compile(_number_pattern(".", ",")), ",": re.compile(_number_p
 
 
 def is_number(cell: str) -> bool:
-    """Under either mark."""
+    """Under either mark, and with or without a currency or a per cent sign."""
+    cell = cell.strip(f"% {_CURRENCIES}")
     return any(pattern.match(cell) for pattern in _NUMBER.values())
 
 
 @dataclass(frozen=True)
 class Notation:
-    mark: str
-    doubtful: str  # the marks with which 1,234 or 1.234 is left as text, and so refused
+    mark: str = "."
+    doubtful: str = ","  # the marks with which 1,234 or 1.234 is left as text, and so refused
 
     @classmethod
     def of(cls, cells: Iterable[str], layout: Layout) -> "Notation":
@@ -54,7 +65,7 @@ class Notation:
         # 1,5 170,2 split at its commas must not pass for 1, 5 170 and 2.
         return cls(".", ", " if layout.delimiter == "comma" else ",")
 
-    def parse(self, cells: list[str]) -> tuple[Array, NDArray[np.intp], Words]:
+    def parse(self, cells: list[str]) -> tuple[Array, NDArray[np.intp], NDArray[np.object_]]:
         """The values, NaN where there is none; where there is text instead; and that text."""
         text = pa.array(cells, pa.large_string())
         if self.mark == "." and "." not in self.doubtful:
@@ -73,12 +84,37 @@ class Notation:
         digits = pc.replace_substring(pc.replace_substring(digits, ",", "."), "−", "-")
         others = np.flatnonzero(~numeric.to_numpy(zero_copy_only=False))
         words = text.take(others)
-        present = pc.invert(pc.is_in(pc.utf8_lower(words), pa.array(MISSING)))
+        present = pc.invert(pc.is_in(words, pa.array(_GAPS)))
         return (
             _floats(digits),
             others[present.to_numpy(zero_copy_only=False)],
-            words.filter(present).to_numpy(zero_copy_only=False),
+            words.filter(present).dictionary_encode().to_numpy(zero_copy_only=False),
         )
+
+    def quantities(self, words: list[str], beside_numbers: bool) -> Array:
+        """One column's text as numbers, or NaN: true and false, hours, or amounts in one unit."""
+        if all(word.lower() in _BOOLEANS for word in words):
+            return np.array([_BOOLEANS[word.lower()] for word in words])
+        # 59:30 beside 1:02:03 is in minutes, so the two forms are not mixed.
+        if all(map(_CLOCK.fullmatch, words)) and len({word.count(":") for word in words}) == 1:
+            return np.array([np.nan if beside_numbers else _hours(word) for word in words])
+        found = (match for match in map(_UNIT.fullmatch, words[:_SAMPLE]) if match)
+        unit, *others = {(m[1] + (m[2] or "")).strip() for m in found} - {""} or [""]
+        if not unit or others:
+            return self.parse(words)[0]
+        bare = [re.sub(r"^\((.*)\)$", r"-\1", word.replace(unit, "")) for word in words]
+        values = (Notation(".", "") if unit in "$£" and self.mark == "." else self).parse(bare)[0]
+        # Beside 5% or 5 kg, a bare 5 could be in any unit.
+        mixed = beside_numbers or np.nan_to_num(values[[unit not in word for word in words]]).any()
+        if mixed and unit not in _CURRENCIES:
+            return self.parse(words)[0]
+        return values / 100 if unit == "%" else values
+
+
+def _hours(clock: str) -> float:
+    hours, minutes, seconds, half = _CLOCK.findall(clock)[0]
+    whole = int(hours) % 12 + 12 * (half in "Pp") if half else int(hours)
+    return whole + int(minutes) / 60 + float(seconds or 0) / 3600
 
 
 def _floats(text: pa.Array) -> Array:

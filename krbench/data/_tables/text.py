@@ -1,6 +1,5 @@
 """Text files: their size, encoding and delimiter, and their lines as cells."""
 
-import codecs
 import csv
 import io
 import re
@@ -8,22 +7,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from string import ascii_letters
 
-import chardet
+import charset_normalizer
 
 from krbench.data._files import checked_chunks, decompressed
 from krbench.data._limits import MAX_LINE_BYTES, Unreadable, check_shape
 from krbench.data._tables.cells import table_of
 from krbench.data._tables.foreign import HEAD_BYTES, refuse_foreign
-from krbench.data._tables.header import Record
+from krbench.data._tables.header import Line
 from krbench.data._tables.layout import DELIMITERS, Layout
-from krbench.data._tables.table import Table
+from krbench.data._tables.reading import Reading
 from krbench.data._tables.variables import read_libsvm
 from krbench.data._tables.weka import is_arff, read_arff
 
 # A few accents in a header cannot tell one legacy code page from another.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-16", "utf-32", "cp1252"]
 _SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 50
 # A label, several labels or none, and then the features.
@@ -31,15 +29,14 @@ _LIBSVM_LINE = re.compile(r"([-+\d.eE]+(,\d+)*|\d+:[-+\d.eE]+)(\s+(\d+|qid):\S+)
 _FORMATS = "Save it as CSV, Parquet, xlsx, npz, npy, mat, ARFF or LIBSVM, with that suffix."
 
 
-def read_text(path: Path, layout: Layout) -> list[Table]:
+def read_text(path: Path, layout: Layout) -> list[Reading]:
     with decompressed(path) as stream:
         refuse_foreign(stream.read(HEAD_BYTES))
     lines = _count_lines(path)
     encoding = _encoding(path) if layout.encoding == "auto" else layout.encoding
     try:
         if is_arff(_lines(path, encoding)):
-            table = read_arff(_lines(path, encoding), lines)
-            return [replace(table, remarks=("read as ARFF", *table.remarks))]
+            return [read_arff(_lines(path, encoding), lines)]
         delimiter = layout.delimiter
         if delimiter == "auto":
             sample = _sample(_lines(path, encoding), layout)
@@ -51,8 +48,7 @@ def read_text(path: Path, layout: Layout) -> list[Table]:
     except UnicodeError:
         remedy = "Set data.encoding, for example to cp1252 or shift_jis."
         raise Unreadable(f"it is not all {encoding} text.", remedy) from None
-    remark = f"read as {delimiter}-separated {encoding} text"
-    return [replace(table, remarks=(remark, *table.remarks))]
+    return [table.remarking(f"read as {delimiter}-separated {encoding} text")]
 
 
 def _count_lines(path: Path) -> int:
@@ -71,13 +67,11 @@ def _count_lines(path: Path) -> int:
 def _encoding(path: Path) -> str:
     with decompressed(path) as stream:
         sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_LINE_BYTES)
-    # chardet would take a header that starts with BMI for a bitmap, and MZ for a program.
-    sample = sample.lstrip(ascii_letters.encode())
-    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
+    if found is None or "\0" in str(found):
         remedy = f"{_FORMATS} If it is text, set data.encoding."
         raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252.", remedy)
-    return codecs.lookup(found["encoding"]).name
+    return found.encoding.replace("_", "-")
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -116,7 +110,7 @@ def _delimiter(sample: list[str]) -> str:
     return names[dialect.delimiter]
 
 
-def _records(lines: Iterable[str], mark: str, skipped: int) -> Iterator[Record]:
+def _records(lines: Iterable[str], mark: str, skipped: int) -> Iterator[Line]:
     rest: Iterable[str] = islice(lines, skipped, None)
     if mark == " ":
         rest = (line.replace("\t", " ").strip() for line in rest)

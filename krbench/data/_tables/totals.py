@@ -1,37 +1,81 @@
-"""Noticing a row of totals, which would pass for an example."""
+"""Finding the rows of totals, which would pass for examples."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from krbench.data._tables.table import Table
+from krbench._base.rows import Array
+from krbench.data._tables.kinds import as_numbers, other_than_numbers
+from krbench.data._tables.reading import listed, place, row_name
 
 _TOTAL = re.compile(r"(.* )?(sub-?)?totals? ?:?", re.IGNORECASE)
 # These also name categories, so they count only where they stand once in a column.
-_SUMMARY = re.compile(r"(sum|summe|gesamt|mean|average|avg|median) ?:?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(sum|summe|gesamt|mean|average|avg) ?:?", re.IGNORECASE)
+_LEAST_TERMS = 4  # fewer may add up to another row by chance
 
 
-def with_totals_noted(table: Table) -> Table:
-    """Before any column is left out, since that column may hold the word Total."""
-    cause = _word_for_totals(table) or _sums(table)
-    caution = f"{cause}. If that is a row of totals, remove it, or it may count as an example"
-    return replace(table, cautions=(caution,)) if cause else table
+def find_totals(frame: pd.DataFrame) -> tuple[NDArray[np.bool_], list[str], list[str]]:
+    """Which rows are examples, a remark on the others, and a caution about a doubtful one.
 
-
-def _word_for_totals(table: Table) -> str | None:
-    for column, words in table.words.items():
-        for word in filter(None, dict.fromkeys(words)):
-            if _TOTAL.fullmatch(word) or (_SUMMARY.fullmatch(word) and (words == word).sum() == 1):
-                return f"{table.place(int((words == word).argmax()), column)} holds {word!r}"
-    return None
-
-
-def _sums(table: Table) -> str | None:
-    above, last = table.values[:-1], table.values[-1]
+    Ask before any column is left out, since that column may hold the word Total.
+    """
+    x, labels, ends = as_numbers(frame), _labels(frame), (0, len(frame) - 1)
+    ordinary = np.ones(len(frame), bool)
+    ordinary[list(labels)] = False
     with np.errstate(over="ignore", invalid="ignore"):
-        matches = np.isclose(above.sum(axis=0), last, rtol=1e-3, atol=0) & (last != 0)
-    # In a few rows, or in one column, the sum may match by chance.
-    if len(above) < 4 or matches.sum() <= max(1, np.count_nonzero(np.nan_to_num(last)) / 2):
-        return None
-    return f"{table.row(len(above))} holds the sums of the rows above it"
+        known = np.isfinite(x) & ordinary[:, None]
+        sums, counts = x.sum(axis=0, where=known), known.sum(axis=0)
+        totals, doubtful, start = [], [], 0
+        for row in sorted(labels):
+            column, word, once = labels[row]
+            run, start = np.nansum(x[start:row], axis=0), row + 1
+            matches = _near(x[row], run) | _near(x[row], sums) | _near(x[row], sums / counts)
+            if _mostly(matches, x[row]) or (once and row in ends and _TOTAL.fullmatch(word)):
+                totals.append(row)
+            elif _TOTAL.fullmatch(word):
+                doubtful.append(f"{place(frame, row, column)} holds {word!r}")
+        totals += [row for row in {*ends} - {*labels} if _sums_others(x, row, sums, counts)]
+    names = listed(row_name(frame, row) for row in sorted(totals))
+    advice = "but not the sums of other rows. If it is no example, remove it"
+    return (
+        ~np.isin(np.arange(len(frame)), totals),
+        [f"left out the totals in {names}"] * bool(totals),
+        [f"{cause}, {advice}" for cause in doubtful[:1]],
+    )
+
+
+def _labels(frame: pd.DataFrame) -> dict[int, tuple[int, str, bool]]:
+    """For each row with a word for totals: its column, the word, and whether it stands once."""
+    found = {}
+    for column in other_than_numbers(frame):
+        cells = frame.iloc[:, column].to_numpy(object)
+        words = [cell if isinstance(cell, str) else "" for cell in cells]
+        marks = {word for word in set(words) if _TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word)}
+        rows = pd.Series(words)[lambda each: each.isin(marks)]  # noqa: B023
+        for (row, word), repeated in zip(rows.items(), rows.duplicated(keep=False), strict=True):
+            if not repeated or _TOTAL.fullmatch(word):
+                found[row] = column, word, not repeated
+    return found
+
+
+def _sums_others(x: Array, row: int, sums: Array, counts: Array) -> bool:
+    """With no word to go by, two columns must add up, or every one that the row fills."""
+    values = x[row]
+    added = _near(values, sums - values)
+    for column in np.flatnonzero(added):
+        cells = x[:, column]
+        terms = np.count_nonzero(np.nan_to_num(cells)) - 1
+        added[column] = terms >= _LEAST_TERMS and np.count_nonzero(cells == values[column]) == 1
+    matches = added | _near(values, (sums - values) / (counts - 1))
+    alone = (np.isnan(values) != added).all() and np.isnan(values).any()
+    return bool(added.any() and (alone or (matches.sum() > 1 and _mostly(matches, values))))
+
+
+def _near(values: Array, expected: Array) -> NDArray[np.bool_]:
+    return np.isclose(values, expected, rtol=1e-3, atol=0) & (values != 0)
+
+
+def _mostly(matches: NDArray[np.bool_], values: Array) -> bool:
+    return bool(matches.sum() > np.count_nonzero(np.nan_to_num(values)) / 2)

@@ -10,31 +10,32 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from krbench.data._base import Array
 from krbench.data._files import check_archive
 from krbench.data._limits import Unreadable, check_bytes, check_shape
+from krbench.data._tables.frames import from_array, named
 from krbench.data._tables.layout import Layout
-from krbench.data._tables.table import Table, from_array, side_by_side
-from krbench.data._tables.tidy import without_index
-from krbench.data._tables.totals import with_totals_noted
+from krbench.data._tables.reading import Reading
+from krbench.data._tables.tidy import tidy
 
 # An array, or why the variable cannot be read as one.
 Variable = NDArray[Any] | str
 
 _SPLIT_NAME = re.compile(r"(?:train|test)_?([xy])|([xy])_?(?:train|test)", re.IGNORECASE)
+_LIBSVM = "read as LIBSVM"
 _SEVERAL_LABELS = re.compile(r"\s*[-+\d.]+,|\s*\d+:")  # or none
 _MATLAB_NUMBERS = re.compile(r"double|single|logical|sparse|u?int\d+")
 
 
-def read_npy(path: Path, layout: Layout) -> list[Table]:
+def read_npy(path: Path, layout: Layout) -> list[Reading]:
     with path.open("rb") as stream:
         return _tables({"array": _npy_array(stream)}, "read as a NumPy array")
 
 
-def read_npz(path: Path, layout: Layout) -> list[Table]:
+def read_npz(path: Path, layout: Layout) -> list[Reading]:
     return _tables(npz_variables(path), "read as NumPy arrays")
 
 
@@ -48,7 +49,7 @@ def npz_variables(path: Path) -> dict[str, Variable]:
     return variables
 
 
-def read_mat(path: Path, layout: Layout) -> list[Table]:
+def read_mat(path: Path, layout: Layout) -> list[Reading]:
     from scipy.io import loadmat, matlab, whosmat
 
     with path.open("rb") as stream:
@@ -77,7 +78,7 @@ def read_mat(path: Path, layout: Layout) -> list[Table]:
     return _tables(variables, "read as MATLAB variables")
 
 
-def read_libsvm(lines: Iterable[str]) -> list[Table]:
+def read_libsvm(lines: Iterable[str]) -> list[Reading]:
     """The label is y, and the feature with index i is x[i]."""
     from sklearn.datasets import load_svmlight_file
 
@@ -93,27 +94,21 @@ def read_libsvm(lines: Iterable[str]) -> list[Table]:
     check_shape(x.shape[0], x.shape[1] - first)
     values = np.column_stack([y, x[:, first:].toarray()])
     names = ["y", *(f"x[{index}]" for index in range(first, x.shape[1]))]
-    return [_sparse_table(values, names)]
+    return [_sparse_table(pd.DataFrame(values, columns=names, copy=False))]
 
 
-def _sparse_table(values: Array, names: list[str]) -> Table:
-    aliases = {"y": [0], "x": list(range(1, len(names)))}
-    return Table(values, names, aliases=aliases, sparse=True, remarks=("read as LIBSVM",))
+def _sparse_table(frame: pd.DataFrame) -> Reading:
+    return Reading(frame, (_LIBSVM,), aliases={"x": list(frame.columns[1:])})
 
 
-def fill_sparse(tables: list[Table]) -> list[Table]:
+def fill_sparse(tables: list[Reading]) -> list[Reading]:
     """A LIBSVM file does not mention a feature that is zero in all its rows; its partner may."""
-    if len(tables) == 1 or not all(table.sparse for table in tables):
+    if len(tables) == 1 or not all(_LIBSVM in table.remarks for table in tables):
         return tables
-    features = {name for table in tables for name in table.names or ()} - {"y"}
-    names = ["y", *sorted(features, key=lambda name: (len(name), name))]
-    filled = []
-    for table in tables:
-        check_shape(len(table.values), len(features))
-        values = np.zeros((len(table.values), len(names)))
-        values[:, np.isin(names, table.names or ())] = table.values
-        filled.append(_sparse_table(values, names))
-    return filled
+    labels = {name for table in tables for name in table.frame.columns}
+    names = sorted(labels, key=lambda name: (len(name), name))
+    check_shape(max(len(table.frame) for table in tables), len(names) - 1)
+    return [_sparse_table(table.frame.reindex(columns=names, fill_value=0.0)) for table in tables]
 
 
 def _npy_array(stream: IO[bytes]) -> Variable:
@@ -133,7 +128,7 @@ def _check_array_shape(shape: tuple[int, ...]) -> None:
         check_shape(shape[0] if shape else 1, math.prod(shape[1:]))
 
 
-def _tables(variables: Mapping[str, Variable], remark: str) -> list[Table]:
+def _tables(variables: Mapping[str, Variable], remark: str) -> list[Reading]:
     """Variables named like x_test or testy are the test set, if the file has others too."""
     test = {name: variable for name, variable in variables.items() if _is_test(name)}
     train = {name: variable for name, variable in variables.items() if name not in test}
@@ -144,7 +139,7 @@ def _tables(variables: Mapping[str, Variable], remark: str) -> list[Table]:
     whole = [name for name in train if name.lower() in {_short_name(each) for each in split}]
     table = _table({name: train[name] for name in train if name not in whole}, split, remark)
     remarks = [f"left out {', '.join(whole)} in favour of {', '.join(split)}"] * bool(whole)
-    aliases: dict[str, list[int]] = {name: [] for name in whole} | table.aliases
+    aliases = {**dict.fromkeys(whole, ()), **table.aliases}
     table = replace(table, aliases=aliases, remarks=(*table.remarks, *remarks))
     return [table, _table(test, [], remark)]
 
@@ -162,7 +157,7 @@ def _short_name_is_xy(name: str) -> bool:
     return _short_name(name).lower() in ("x", "y")
 
 
-def _table(variables: Mapping[str, Variable], leading: list[str], remark: str) -> Table:
+def _table(variables: Mapping[str, Variable], leading: list[str], remark: str) -> Reading:
     """The variables with as many rows as the largest, or as the largest of `leading`."""
     arrays = {k: v for k, v in variables.items() if not isinstance(v, str) and v.ndim and v.size}
     misfits = {
@@ -182,9 +177,10 @@ def _table(variables: Mapping[str, Variable], leading: list[str], remark: str) -
 
     shorts = [_short_name(name) for name in arrays]
     names = dict(zip(arrays, shorts if len(set(shorts)) == len(shorts) else arrays, strict=True))
-    parts = {names[name]: from_array(array) for name, array in arrays.items()}
-    table = side_by_side(parts) if len(parts) > 1 else parts[names[largest]]
-    aliases = {name: table.aliases[names[name]] for name in arrays if len(parts) > 1}
-    aliases |= table.aliases | {name: [] for name in misfits}
-    table = replace(table, aliases=aliases, misfits=misfits, remarks=(remark, *table.remarks))
-    return without_index(with_totals_noted(table))
+    parts = {name: from_array(array) for name, array in arrays.items()}
+    aliases: dict[str, list[str]] = {name: [] for name in misfits}
+    if len(parts) > 1:
+        parts = {name: named(names[name], part) for name, part in parts.items()}
+        aliases |= {n: list(part) for name, part in parts.items() for n in (name, names[name])}
+    frame = pd.concat(parts.values(), axis=1)
+    return tidy(Reading(frame, (remark,), aliases=aliases, misfits=misfits))

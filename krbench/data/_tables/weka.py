@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import arff
 import numpy as np
+import pandas as pd
 
 from krbench.data._limits import Unreadable, check_bytes, check_shape
-from krbench.data._tables.table import Table, from_columns
+from krbench.data._tables.reading import Reading
 from krbench.data._tables.tidy import tidy
 
 _ATTRIBUTE = re.compile(r"""(@attribute)\s+('.*?'|".*?"|[^\s{]+)\s*(.*)""", re.IGNORECASE)
@@ -20,7 +21,7 @@ def is_arff(lines: Iterable[str]) -> bool:
     return first.lower().startswith("@relation")
 
 
-def read_arff(lines: Iterable[str], expected_rows: int) -> Table:
+def read_arff(lines: Iterable[str], expected_rows: int) -> Reading:
     try:
         content = arff.load(map(_plain, lines), return_type=arff.DENSE_GEN)
         names = [name for name, _ in content["attributes"]]
@@ -40,7 +41,7 @@ def read_arff(lines: Iterable[str], expected_rows: int) -> Table:
         if isinstance(kind, list):  # as in any other format, the value 1 of {0,1} is a number
             numbers = {value: float(value) for value in kind if _NUMBER.fullmatch(value or "")}
             cells[:, column] = [numbers.get(cell, cell) for cell in cells[:, column]]
-    return tidy(from_columns(list(cells.T), names))
+    return tidy(Reading(pd.DataFrame(cells, columns=names).infer_objects(), ("read as ARFF",)))
 
 
 def _plain(line: str) -> str:

@@ -78,7 +78,6 @@ def test_changes_after_a_run_has_started_do_not_reach_it(wrap):
 def test_the_first_note_says_how_the_rows_were_transformed():
     assert "centred and divided by its standard deviation" in opened(Arrays(X, Y)).notes[0].text
     assert "neither centred nor scaled" in opened(Arrays(X, Y, **RAW)).notes[0].text
-    assert "flattened each example of shape (3, 1)" in said(opened(Arrays(X[..., None], Y)))
 
 
 def test_settings_hold_no_arrays():
@@ -97,14 +96,13 @@ def test_settings_hold_no_arrays():
             ["column 1, row 5", "'tall'", "data.drop=[1]"],
         ),
         ((X + 1j, Y), ["column 0, row 0", "not a real number"]),
-        ((FRAME.assign(day=pd.Timestamp("2020-01-01")), Y), ["column day", "data.drop=[day]"]),
-        ((np.arange(10).astype("datetime64[ns]"), Y), ["not a real number"]),
+        ((X, np.arange(10).astype("datetime64[D]")), ["not a real number"]),
         ((X, with_cell(Y, 2, "two")), ["data.y: column 0, row 2", "data.classes=all"]),
         ((X, Y[:9]), ["10 rows", "has 9"]),
         ((X, Y, X[:, :2], Y), ["data.x_test", "2 columns"]),
         ((X, Y, X, X), ["data.y_test", "3 columns"]),
         ((X.reshape(10, 3, 1), Y, X.reshape(10, 1, 3), Y), ["(3, 1)", "(1, 3)"]),
-        (({"a": Y, "b": Y[:4]}, Y), ["data.x", "vectors of one length"]),
+        (({"a": Y, "b": Y[:4]}, Y), ["data.x", "same length"]),
         ((pa.table({"a": [*Y[:9], None]}), Y), ["column a, row 9", "missing"]),
         ((X, pa.chunked_array([[*"ababababa", None]]).dictionary_encode()), ["row 9", "missing"]),
         ((X, 3.5), ["data.y", "shape ()"]),
@@ -115,7 +113,7 @@ def test_settings_hold_no_arrays():
     ],
 )
 def test_mistakes(arrays, phrases):
-    refused(Arrays(*arrays), *phrases)
+    refused(Arrays(*arrays, missing="refuse"), *phrases)
 
 
 def test_half_a_test_set_is_refused():
@@ -146,7 +144,7 @@ FRAMES = {
 @pytest.mark.parametrize("kind", FRAMES)
 def test_test_columns_are_matched_by_name(kind):
     frames = FRAME, FRAME[["a", "b"]], FRAME[["c", "a", "b"]], FRAME[["b", "a"]]
-    source = opened(Arrays(*map(FRAMES[kind], frames), **RAW))
+    source = opened(Arrays(*map(FRAMES[kind], frames), keep=["a", "b"], **RAW))
     assert_array_equal(all_testing(source).x, X)
     assert_array_equal(all_testing(source).y, X[:, :2])
 
@@ -158,7 +156,7 @@ def test_the_named_settings_resolve_text_and_missing_values():
     assert_array_equal(all_training(source).y[:, 0], np.delete(Y, 4))
     assert "left out 1 row of 10" in said(source, warning=True)
     assert "data.drop: name" in said(source)
-    refused(Arrays(FRAME.assign(b=np.nan), Y, missing="drop"), "every row")
+    refused(Arrays(FRAME.assign(b=np.nan), Y, missing="drop"), "b (10)")
 
 
 def test_words_are_class_labels():
@@ -183,12 +181,12 @@ def test_numbers_are_labels_only_on_request():
 @pytest.mark.parametrize(
     ("data", "phrase"),
     [
-        (Arrays(X, ["$1"] * 5 + ["$2"] * 5), "data.classes=all"),
+        (Arrays(X, ["a1"] * 5 + ["a2"] * 5), "data.classes=all"),
         (Arrays(X, ["a"] * 10), "from 2 to 1,000"),
         (Arrays(X, ["red", "Red"] * 5), "look like one label"),
         (Arrays(X, ["ros\u00e9", "rose\u0301"] * 5), "look like one label"),
         (Arrays(X, ["a", "b"] * 5, X, ["a", "c"] * 5), "the test set has the label c"),
-        (Arrays(X, ["a", "b"] * 4 + ["a", None]), "row 9"),
+        (Arrays(X, ["a", "b"] * 4 + ["a", None], missing="refuse"), "row 9"),
         (Arrays(X, Y % 3, classes=[0, 5]), "Choose from: 0, 1, 2"),
         (Arrays(X, X, classes="all"), "one column"),
     ],
@@ -202,11 +200,6 @@ def test_a_saved_index_is_no_feature(name):
     source = opened(Arrays(FRAME.reset_index(names=name), Y))
     assert source.digest == opened(Arrays(X, Y)).digest
     assert f"left out column {name}, a saved index" in said(source)
-
-
-def test_a_target_left_among_the_features_is_pointed_out():
-    assert "price equals the target" in said(opened(Arrays(FRAME.assign(price=Y), Y)), warning=True)
-    assert not said(opened(Arrays(FRAME, Y)), warning=True)
 
 
 def test_importing_the_package_imports_nothing_slow():

@@ -52,46 +52,11 @@ def test_the_run_says_what_it_read(file):
         assert phrase in said(source)
 
 
-def test_an_index_is_left_out_and_a_counter_is_pointed_out(file):
+def test_an_index_is_left_out(file):
     rows = "0,5.5,1\n1,6.5,4\n2,7.5,2\n"
     assert "column 0, a saved index" in said(opened(file(",a,y\n" + rows)))
     assert first_row(file("index,a,y\n" + rows, drop="index")) == ([5.5], [1])
     assert first_row(file("index,a,y\n" + rows.replace("2,", "1,"))) == ([0, 5.5], [1])
-    assert "data.drop=[id]" in said(opened(file("id,a,y\n" + rows)), warning=True)
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "warned"),
-    [
-        ("id", [3, 1, 2, 8, 5, 4, 7, 6], True),
-        ("id", [2, 3, 5, 8, 13, 14, 20, 31], True),
-        ("index", [0, 1, 2, 3, 0, 1, 2, 3], True),
-        ("area", [30, 10, 21, 80, 55, 42, 79, 60], False),
-        ("index", [0.5, 1, 2, 3, 4, 5, 6, 7], False),
-    ],
-)
-def test_a_column_that_may_be_an_index_is_kept_with_a_warning(file, name, values, warned):
-    source = opened(file(f"{name},a,y\n" + "".join(f"{v},{v / 7},{-v}\n" for v in values)))
-    assert source.d == 2
-    assert (f"data.drop=[{name}]" in said(source, warning=True)) == warned
-
-
-@pytest.mark.parametrize(
-    ("header", "last", "phrase"),
-    [
-        ("town", "Total,99,1", "column town, row 6 (line 7) holds 'Total'"),
-        ("town", "Grand total:,99,1", "row 6 (line 7)"),
-        ("town", "Average,3.5,4", "row 6 (line 7)"),
-        ("", "Total,99,1", "row 6 (line 7)"),
-        ("town", "Yhteensä,17.5,20", "row 6 (line 7) holds the sums"),
-        ("town", ",17.5,20", "row 6 (line 7) holds the sums"),
-        ("town", "Totnes,17.5,4", None),
-    ],
-)
-def test_a_row_of_totals_is_pointed_out(file, header, last, phrase):
-    rows = "a,1.5,2\nb,2.5,7\nc,3.5,1\nd,4.5,6\ne,5.5,4\n"
-    source = opened(file(f"{header},a,y\n{rows}{last}\n", drop=[header] if header else []))
-    assert phrase in said(source, warning=True) if phrase else "row of totals" not in said(source)
 
 
 def test_the_description_names_the_file_and_its_columns_in_order(file, tmp_path):
@@ -116,7 +81,7 @@ def test_test_columns_are_matched_by_name(file):
         ("id,area,rooms\n1,2.5,3\n", "no column price"),
         ("id,area,rooms,price,area\n1,2.5,3,4,5\n", "more than one column area"),
         ("1,2.5,3,4\n", "only one of the two files names its columns"),
-        ("id,area,rooms,price\n1,2.5,3,4\n1,,3,4\n", "column area, row 2 (line 3)"),
+        ("id,area,rooms,price\n1,2.5,3,4\n1,x,3,4\n", "column area, row 2 (line 3)"),
     ],
 )
 def test_a_test_file_that_does_not_match(file, test, phrase):
@@ -146,17 +111,22 @@ RESOLVED = [
     ("b,0,1\n1.5,2,3\n", {"target": 1, "header": True}, "in quotes", {"target": "1"}, [1.5, 2]),
     (",a,b\n0,1.5,2\n", {"target": 1}, "saved index", {"target": -1}, [1.5]),
     ("a\ty\n1.250\t950\n980\t2\n", {}, "data.decimal", {"decimal": "comma"}, [1250]),
-    ("a,t,y\n1.5,x,2\n", {}, "data.drop=[t]", {"drop": ["t"]}, [1.5]),
-    ("a,t,y\n1.5,no,2\n2,yes,3\n", {}, "onehot if t", {"categorical": "onehot"}, [1.5, 1, 0]),
+    ("a,t,y\n1.5,2.5,2\n1,x,3\n", {"header": True}, "data.drop=[t]", {"drop": ["t"]}, [1.5]),
     (
-        "t,y\nno,good\nyes,bad\n",
-        {"categorical": "onehot"},
+        "t,y\n" + "no,good\nyes,bad\nno,bad\n" * 2,
+        {},
         "no rows of numbers",
         {"header": True},
         [1, 0],
     ),
-    ("a,y\n\nNA,1\n2.5,2\n3,3\n", {}, "column a, row 1 (line 3)", {"missing": "drop"}, [2.5]),
-    ("a,y\n1e999,1\n2.5,2\n", {}, "infinite", {"missing": "drop"}, [2.5]),
+    (
+        "a,y\n\nNA,1\n2.5,2\n",
+        {"missing": "refuse"},
+        "a, row 1 (line 3)",
+        {"missing": "drop"},
+        [2.5],
+    ),
+    ("a,y\n1e999,1\n2.5,2\n", {"missing": "refuse"}, "infinite", {"missing": "drop"}, [2.5]),
     ("a,y\n1.5,c1\n2.5,c2\n", {}, "data.classes=all", {"classes": "all"}, [1.5]),
     ("a,y\n1.5,2\n".encode("utf-16-le"), {}, "data.encoding", {"encoding": "utf-16-le"}, [1.5]),
     (
@@ -189,15 +159,14 @@ def test_a_refusal_names_a_setting_that_resolves_it(file, text, given, phrase, r
         (HOUSES, {"target": 3, "drop": [0, 1, 2]}, "no column is left"),
         (HOUSES + "4,30.5\n", {"target": 3}, "line 5 has 2 cells where the table has 4"),
         (HOUSES + "4,30,5,1,80\n" + HOUSES[20:], {"target": 3}, "line 5 has 5 cells"),
-        (HOUSES + HOUSES, {"target": 3}, "row 4 (line 5) holds 'id'"),
-        (HOUSES + "Total,151.5,6,420\n", {"target": 3}, "holds 'Total'"),
+        (HOUSES + HOUSES, {"target": 3}, "row 4 (line 5) holds 'price'"),
         ("1.5,2\n3.5,4,5\n6.5,7,9\n", {"target": 2}, "line 1 has 2 cells"),
         ("1.5,oops,3\n3.5,4,5\n6.5,7,9\n", {"target": 2}, "mixes text and numbers"),
         ("a,b,y\n1.5,oops,3\n3.5,4,5\n6.5,7,9\n", {}, "column b, row 1 (line 2)"),
         ("a,y\n1.5,2\n2,5,3\n4.5,1\n5.5,1\n", {}, "line 3 has 3 cells"),
         ("a;y\n1.5;2.5\n2,5;3.5\n", {}, "holds '2,5'"),
         ('a,y,t\n1.5,2,"x\n2.5,3,y\n', {"drop": "t"}, "from line 2 on are malformed"),
-        ("a,y\n0x1F,2\n1_000,3\n", {}, "holds '0x1F'"),
+        ("a,y\n0x1F,2\n1_000,3\n2.5,1\n3.5,1\n", {}, "holds '0x1F'"),
         ("a,y\n", {}, "no rows"),
         ("\n\n", {}, "no rows"),
         ("<html>\n<body>Not found</body>\n</html>\n", {}, "data.path="),
@@ -240,6 +209,8 @@ def test_paths_that_are_no_file(tmp_path):
         {"missing": "mean"},
         {"classes": ["a"]},
         {"categorical": "ordinal"},
+        {"keep": [True]},
+        {"copies": "drop"},
         {"group": ["a", "b"]},
         {"header": "yes"},
         {"skip_rows": -1},

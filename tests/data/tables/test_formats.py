@@ -199,7 +199,7 @@ def test_a_lone_matrix_has_positions(tmp_path):
 def test_floats_survive_text_bit_for_bit(tmp_path_factory, mark, values):
     text = "x;y\n" + "".join(f"{value!r};{value:.17e}\n" for value in values)
     path = saved(tmp_path_factory.mktemp("floats"), text.replace(".", mark))
-    rows = all_training(opened(File(path, test_path=path, decimal=mark, **RAW)))
+    rows = all_training(opened(File(path, test_path=path, decimal=mark, keep="x", **RAW)))
     assert rows.x[:, 0].tolist() == rows.y[:, 0].tolist() == values
 
 
@@ -225,7 +225,6 @@ def test_booleans_are_ones_and_zeros(tmp_path):
     expected = opened(Arrays(frame.iloc[:, :3].astype(float), Y)).digest
     for path in paths:
         assert opened(File(path)).digest == expected
-        assert "true as 1 and false as 0 in rooms" in said(opened(File(path)))
 
 
 def test_the_sheet_is_named_if_several_hold_numbers(tmp_path):
@@ -250,7 +249,7 @@ def test_a_formula_with_no_stored_value_is_missing(tmp_path):
     for row in (["x", "y"], [1.5, 2], [2.5, "=A2"], [3.5, 7]):
         book.active.append(row)
     book.save(tmp_path / "t.xlsx")
-    refused(File(tmp_path / "t.xlsx"), "column y, row 2 (line 3) is missing")
+    refused(File(tmp_path / "t.xlsx", missing="refuse"), "column y, row 2 (line 3) is missing")
 
 
 def test_test_variables_are_the_test_set(tmp_path):
@@ -276,7 +275,7 @@ def test_the_whole_set_beside_its_split_never_trains(tmp_path):
     assert (source.digest, source.pool) == (expected, 20)
     assert "left out X, y in favour of Xtrain, ytrain" in said(source)
     np.savez(tmp_path / "t.npz", inputs=X, labels=Y, **split)
-    refused(File(tmp_path / "t.npz"), "data.drop=[inputs, labels]")
+    refused(File(tmp_path / "t.npz"), "data.drop=[inputs,labels]")
     assert opened(File(tmp_path / "t.npz", drop=["inputs", "labels"])).digest == expected
 
 
@@ -286,7 +285,7 @@ def test_arff_with_text_dates_and_gaps(tmp_path):
     rows = "1.5,'a, b',2020-01-01,none\n?,c,2020-01-02,none\n2.5, d, 2020-01-03, rosé\n"
     path = saved(tmp_path, head + rows, "t.arff")
     settings = {"test_path": path, "drop": ["s", "day"], **RAW}
-    refused(File(path, **settings), "column a, row 1 (from 0) is missing")
+    refused(File(path, missing="refuse", **settings), "column a, row 1 (from 0) is missing")
     read = all_training(opened(File(path, missing="drop", **settings)))
     assert (read.x.tolist(), read.y.tolist()) == ([[1.5], [2.5]], [[-1], [1]])
     refused(File(saved(tmp_path, head + rows + "3.5,e,2020-01-04,red\n")), "row 4 after @data")
@@ -333,8 +332,8 @@ def test_a_name_may_start_with_a_tilde(tmp_path, monkeypatch):
 
 def test_other_variables_are_refused_or_reported(tmp_path):
     scipy.io.savemat(tmp_path / "t.mat", {"X": X, "y": Y, "f": Y, "about": "houses", "d": 3})
-    refused(File(tmp_path / "t.mat"), "the variable about", "data.drop=[about, d]")
-    source = opened(File(tmp_path / "t.mat", drop=["about", "d"]))
+    refused(File(tmp_path / "t.mat"), "the variable about", "data.drop=[about,d]")
+    source = opened(File(tmp_path / "t.mat", drop=["about", "d"], keep="f"))
     assert "f beside the matrix X" in said(source, warning=True)
     assert opened(File(tmp_path / "t.mat", drop=["about", "d", "f"])).digest == DIGEST
     np.savez(tmp_path / "t.npz", X=X.T, y=Y)

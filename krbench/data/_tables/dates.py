@@ -1,0 +1,54 @@
+"""Dates, as people and programs write them."""
+
+import re
+
+import pandas as pd
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_YEAR = r"[12]\d{3}"
+_TIME = r"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:Z|UTC|GMT|[-+][\d:]+))?)?"
+_YEAR_LAST = re.compile(r"^(\d\d?)[-./](\d\d?)[-./](\d{4}|\d\d)(?!\d)")
+_DATE = re.compile(
+    rf"(?:\d{{4}}[-./]\d\d?[-./]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{{4}}"
+    rf"|\d\d\.\d\d\.\d\d|(?:[a-z]{{3,9}},? )?(?:{_DAY}\.?[- /]?{_MONTH}[- /]?|{_MONTH} {_DAY} )"
+    rf"(?:{_YEAR}|\d\d)|(?:[a-z]{{3,9}},? )?{_MONTH} {_DAY}, {_YEAR}){_TIME}"
+    rf"|{_YEAR}(?:[-/](?:0\d|1[0-2])|-?Q[1-4]|\d{{4}}T\d{{6}}Z?)|(?:{_MONTH}[- ]|\d\d/){_YEAR}",
+    re.IGNORECASE,
+)
+
+
+def is_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
+def day_first(texts: list[str], known: bool | None = None) -> bool | None:
+    """Whether 01/02/2021 is in February, or None if no date is so written.
+
+    A day above 12 decides, and otherwise `known`. The ValueError says why nothing does.
+    """
+    found = [(int(m[1]), int(m[2]), m.string) for m in map(_YEAR_LAST.match, texts) if m]
+    early = next((text for first, _, text in found if first > 12), None)
+    late = next((text for _, second, text in found if second > 12), None)
+    if early and late:
+        raise ValueError(f"has the day first in {early} and the month first in {late}")
+    if early or late:
+        return bool(early)
+    doubtful = next((text for first, second, text in found if first != second), None)
+    if doubtful and known is None:
+        raise ValueError(
+            f"has no day above 12, so {doubtful} could have the day or the month first"
+        )
+    return known
+
+
+def parsed(texts: list[str], day_is_first: bool | None) -> pd.DatetimeIndex:
+    """In UTC where a zone is given. NaT stands for what is no date."""
+
+    def year_first(match: re.Match[str]) -> str:
+        day, month = (match[1], match[2]) if day_is_first else (match[2], match[1])
+        century = "" if len(match[3]) == 4 else "20" if match[3] < "69" else "19"
+        return f"{century}{match[3]}-{month:0>2}-{day:0>2}"
+
+    plain = [_YEAR_LAST.sub(year_first, text) if is_date(text) else "" for text in texts]
+    return pd.to_datetime(plain, format="mixed", errors="coerce", utc=True).tz_localize(None)
