@@ -16,7 +16,7 @@ trials: 5  # repeats, each on its own random draw
 seed: 0  # with the trial's number, fixes every random draw
 decomposition: auto  # of the risk into bias and variance: noise, resample or none
 resamples: auto  # disjoint training sets a trial, under resample; auto is 4 to 32
-extras: []  # any of test_rmse, test_mae, excess_risk, seconds, noise_gain, variance_bound, loo_mse, gcv_mse, dof, forecast
+extras: []  # any of test_rmse, test_nrmse, test_mae, test_nlpd, test_crps, coverage, excess_risk, seconds, noise_gain, variance_bound, loo_mse, gcv_mse, dof, forecast
 spectrum: null  # a size at which to store eigenvalues too
 pilot: 3000  # rows that a forecast may read
 cut_to_pool: false  # leave out the sizes that the data is too small for

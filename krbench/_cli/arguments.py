@@ -51,6 +51,8 @@ def parse_arguments(argv: list[str], verbs: Collection[str]) -> Arguments:
     verb = next((word for word in words if word and word in verbs), "")
     if verb:
         words.remove(verb)
+    elif words and words[0].isalpha() and not flags.help:
+        raise KrbenchError(f"{words[0]}: unknown verb. {suggest(words[0], filter(None, verbs))}")
     return Arguments(argv, verb, words, **vars(flags))
 
 

@@ -1,6 +1,6 @@
 """Hydra's composition of the YAML files, with its errors turned into messages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -17,12 +17,6 @@ from krbench._cli.groups import GROUPS, bundled_dir, check_option, options
 
 # Each launcher, and the extra that installs it.
 _LAUNCHERS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}
-
-
-@contextmanager
-def hydra_session() -> Iterator[None]:
-    with hydra.initialize_config_dir(str(bundled_dir()), job_name="krbench", version_base="1.3"):
-        yield
 
 
 @contextmanager
@@ -47,10 +41,10 @@ def _message(error: BaseException) -> str:
     return " ".join(str(cause).split("Config search path")[0].split())
 
 
-def compose(overrides: Sequence[str], config_dir: Path | None) -> DictConfig:
-    """Choices of groups and Hydra's own settings, applied to config.yaml. Needs a session."""
+def compose(config_dir: Path | None, *overrides: str) -> DictConfig:
+    """Choices of groups and Hydra's own settings, applied to config.yaml."""
     search = [f"hydra.searchpath=[{quote(f'file://{config_dir}')}]"] if config_dir else []
-    with as_mistakes():
+    with as_mistakes(), hydra.initialize_config_dir(str(bundled_dir()), "krbench", "1.3"):
         try:
             return hydra.compose("config", [*search, *overrides], return_hydra_config=True)
         except MissingConfigException as error:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Job:
+class JobSpec:
     """It holds no user's class, so a worker can unpickle it before setting its import path."""
 
     settings: dict[str, Any]  # the arguments of Experiment; a component is a dict
@@ -38,7 +38,7 @@ class Failure:
 Result: TypeAlias = "list[Record] | Failure"
 
 
-def run_job(job: Job) -> Result:
+def run_job(job: JobSpec) -> Result:
     from krbench._run.runner import run_records
 
     try:
@@ -47,7 +47,7 @@ def run_job(job: Job) -> Result:
         return failure(job, error)
 
 
-def failure(job: Job, error: Exception) -> Failure:
+def failure(job: JobSpec, error: Exception) -> Failure:
     if full := _lack_of_memory(error):
         return Failure(job.overrides, f"Memory ran out. Ask for fewer rows. {full}", NoRoom)
     if isinstance(error, KrbenchError):
@@ -65,7 +65,7 @@ def _lack_of_memory(error: BaseException | None) -> str:
     return text if full else _lack_of_memory(error.__context__)
 
 
-def build_experiment(job: Job) -> "Experiment":
+def build_experiment(job: JobSpec) -> "Experiment":
     from krbench._run.experiment import Experiment
 
     settings = dict(job.settings)
@@ -99,7 +99,7 @@ def component_class(group: str, given: Any, import_dirs: tuple[Path, ...]) -> ty
     known, name = registry(group), str(given["name"])
     # A class with a `name` of the user's choosing is known by its other keys.
     for each in known.values():
-        if name not in known and len(given) > 1 and given.keys() <= set(field_names(each)):
+        if name not in known and {"name"} < given.keys() & field_names(each):
             return each
     return known[choice(f"{group}.name", name, known)]
 

@@ -11,12 +11,12 @@ from typing import Any
 from krbench._base.errors import NoRoom, Unavailable, bad_value
 from krbench._base.files import check_writable
 from krbench._base.notes import log, once
-from krbench._cli.job import Failure, Job, Result, build_experiment, failure, run_job
+from krbench._cli.job import Failure, JobSpec, Result, build_experiment, failure, run_job
 from krbench._cli.launchers import Joblib, Launcher
 from krbench._cli.worker import Task
 
 
-def launch(jobs: list[Job], config: Any, out: Path) -> list[Result]:
+def launch(jobs: list[JobSpec], config: Any, out: Path) -> list[Result]:
     """A result for each job, in order. `config` is as Hydra composed it, with its own settings."""
     settings = config.hydra.launcher
     name = settings._target_.rpartition(".")[2]
@@ -44,7 +44,7 @@ def _launcher(name: str) -> Callable[[Any, Path], Launcher]:
 
 
 class _Batch:
-    def __init__(self, jobs: list[Job], config: Any) -> None:
+    def __init__(self, jobs: list[JobSpec], config: Any) -> None:
         self.jobs, self.config = jobs, config
         self.results: dict[int, Result] = {}
         self.unavailable: dict[str, str] = {}  # why, by the settings of the data
@@ -111,7 +111,7 @@ class _Batch:
                 log.warning(f"Going on without this data. {result.cause}")
             self.unavailable[data] = result.cause
 
-    def _known_failure(self, job: Job) -> Failure | None:
+    def _known_failure(self, job: JobSpec) -> Failure | None:
         """A download that failed is not tried again by every job that needs it."""
         cause = self.unavailable.get(repr(job.settings["data"]))
         return Failure(job.overrides, cause, Unavailable) if cause else None

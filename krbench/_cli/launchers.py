@@ -9,10 +9,12 @@ from typing import Any
 
 import joblib
 from joblib.externals.loky import ProcessPoolExecutor
+from omegaconf import OmegaConf
 
 from krbench._base.errors import NoRoom, bad_value
 from krbench._base.memory import available_bytes
-from krbench._cli.job import Failure, Job
+from krbench._base.notes import log
+from krbench._cli.job import Failure, JobSpec
 from krbench._cli.worker import Answer, Share, Task
 
 _LEAST_SHARE = 10**9  # bytes; a worker's libraries alone take about half of this
@@ -36,7 +38,7 @@ class Launcher(ABC):
         """A future for each task."""
 
     @abstractmethod
-    def answer(self, future: Any, job: Job) -> Answer:
+    def answer(self, future: Any, job: JobSpec) -> Answer:
         """Of a future that is done."""
 
     def release(self) -> None:  # noqa: B027
@@ -53,6 +55,10 @@ class Joblib(Launcher):
     def __init__(self, settings: Any, out: Path) -> None:
         if settings.n_jobs == 0:
             raise bad_value("hydra.launcher.n_jobs", 0, "give a count, or -1 for every core.")
+        defaults = OmegaConf.structured(OmegaConf.get_type(settings))
+        for key in sorted(settings.keys() - {"n_jobs", "timeout"}):
+            if settings[key] != defaults[key]:
+                log.warning(f"hydra.launcher.{key} has no effect: each job is sent on its own.")
         self.most_workers = joblib.effective_n_jobs(settings.n_jobs)
         self.timeout = settings.timeout
         self.idle: list[ProcessPoolExecutor] = []
@@ -67,7 +73,7 @@ class Joblib(Launcher):
         self.busy |= zip(futures, pools, strict=True)
         return futures
 
-    def answer(self, future: Any, job: Job) -> Answer:
+    def answer(self, future: Any, job: JobSpec) -> Answer:
         pool = self.busy.pop(future)
         if isinstance(future.exception(), BrokenExecutor):
             return Failure(job.overrides, KILLED, NoRoom), ""

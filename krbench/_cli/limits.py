@@ -35,7 +35,7 @@ def check_yaml(config_dir: Path | None) -> None:
         _check(root, _nodes_in, f"{file}: with its aliases, it")
 
 
-def check_references(settings: dict[str, Any]) -> None:
+def check_references(settings: Any) -> None:
     """One job's settings, with each ${key} counted as all that it repeats."""
     texts: dict[str, str] = {}  # by the key's last name, which a relative reference has too
 

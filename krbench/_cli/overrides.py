@@ -2,20 +2,20 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from os.path import expanduser, lexists
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override as Parsed
 from hydra.errors import HydraException
 
-from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.spelling import quote, typed
-from krbench._cli.groups import GROUPS
+from krbench._cli.groups import GROUPS, check_option, options
 from krbench._cli.limits import check_jobs
-from krbench._cli.verbs import VERBS
 
 _OVERRIDE = re.compile(r"(\+{0,2})([\w./@-]+)=(.*)", re.DOTALL)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -26,19 +26,30 @@ _COLUMN_KEYS = ("data.target", "data.drop", "data.sheet", "data.group", "data.la
 _LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", "data.target", "data.drop")
 
 
+class Choice(NamedTuple):
+    """One value of an override."""
+
+    key: str
+    value: Any
+    word: str  # as it would be typed alone
+    adds: bool  # written +KEY=VALUE, so the key need not exist
+
+
 @dataclass(frozen=True)
 class Override:
+    plus: str
     key: str
     texts: list[str]  # each value of a sweep, or the only one, as it is spelled
-    adds: bool = False  # written +KEY=VALUE, so the key need not exist
 
-    @cached_property
-    def values(self) -> list[tuple[str, Any]]:
-        """Each text with what it means. Reading is slow, so a sweep is counted first."""
-        return [(text, _value(self.key, text)) for text in self.texts]
+    def choices(self) -> list[Choice]:
+        """Reading the values is slow, so a sweep is counted by its texts first."""
+        key, plus = self.key, self.plus
+        return [Choice(key, _value(key, t), f"{plus}{key}={t}", bool(plus)) for t in self.texts]
 
-    def spelled(self, text: str) -> str:
-        return f"{'+' * self.adds}{self.key}={text}"
+
+def by_key(words: Iterable[str]) -> dict[str, str]:
+    """As in Hydra, the last value given for a key holds."""
+    return {split_override(word)[1]: word for word in words}
 
 
 def split_override(word: str) -> tuple[str, str, str]:
@@ -48,13 +59,12 @@ def split_override(word: str) -> tuple[str, str, str]:
     if word.startswith("~"):
         raise KrbenchError(f"{word}: a key cannot be deleted. Give it a value, as in KEY=null.")
     raise KrbenchError(
-        f"{shlex.quote(word)}: neither KEY=VALUE nor a verb. {suggest(word, filter(None, VERBS))} "
+        f"{shlex.quote(word)}: this is not KEY=VALUE. "
         "Put quotes round a setting that holds spaces, as in 'n=[10, 20]'."
     )
 
 
-def parse_override(word: str, *, multirun: bool, options: list[str]) -> Override:
-    """`options` are the names that glob() chooses from."""
+def parse_override(word: str, multirun: bool, config_dir: Path | None = None) -> Override:
     plus, key, text = split_override(word)
     texts = _items(text)
     if _is_path(key):
@@ -62,7 +72,7 @@ def parse_override(word: str, *, multirun: bool, options: list[str]) -> Override
         if key in _FOLDER_KEYS or not multirun or lexists(expanduser(text)):  # noqa: PTH111
             texts = [text]
     elif len(texts) == 1 and _SWEEP_FUNCTION.fullmatch(text):
-        texts = _expand(key, text, options)
+        texts = _expand(key, text, config_dir)
     if texts != [text] and not multirun:
         ways = ["add -m to run one job for each value"]
         if key in _LIST_KEYS:
@@ -71,7 +81,10 @@ def parse_override(word: str, *, multirun: bool, options: list[str]) -> Override
         if key in _COLUMN_KEYS:
             ways.append(f"write {typed(key, text)} for one name")
         raise bad_value(key, text, ", or ".join(ways) + ".")
-    return Override(key, texts, adds=bool(plus))
+    for text in texts:
+        if key in GROUPS and (name := _value(key, text)) is not None:
+            check_option(key, name, config_dir)
+    return Override(plus, key, texts)
 
 
 def for_hydra(word: str) -> str:
@@ -97,13 +110,14 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in items] if len(items) > 1 and text != "," else [text]
 
 
-def _expand(key: str, text: str, options: list[str]) -> list[str]:
+def _expand(key: str, text: str, config_dir: Path | None) -> list[str]:
     parsed = _parse(text)
     texts: list[str] = []
     if parsed is None or not parsed.is_sweep_override():
         return [text]
     if text.startswith("glob"):
-        texts = parsed.value().filter(options)  # type: ignore[union-attr]
+        names = list(options(key, config_dir)) if key in GROUPS else []
+        texts = parsed.value().filter(names)  # type: ignore[union-attr]
     elif parsed.is_discrete_sweep() and getattr(parsed.value(), "step", 1) != 0:
         sweep: Any = parsed.value()
         if parsed.is_range_sweep():

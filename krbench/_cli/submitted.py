@@ -20,7 +20,7 @@ from submitit.slurm.slurm import SlurmInfoWatcher, SlurmJob
 
 from krbench._base.errors import KrbenchError, NoRoom, bad_value
 from krbench._base.notes import log
-from krbench._cli.job import Failure, Job
+from krbench._cli.job import Failure, JobSpec
 from krbench._cli.launchers import KILLED, Launcher
 from krbench._cli.worker import Answer, Task
 
@@ -89,7 +89,7 @@ class Local(Launcher):
         self.running.update(jobs)
         return jobs
 
-    def answer(self, future: Any, job: Job) -> Answer:
+    def answer(self, future: Any, job: JobSpec) -> Answer:
         self.running.remove(future)
         try:
             answer = future.results()[0]

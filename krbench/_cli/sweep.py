@@ -12,9 +12,8 @@ import pandas as pd
 
 from krbench._analysis.tuned import tuned
 from krbench._base.errors import KrbenchError
-from krbench._base.files import as_path, protect_inputs, remove_stale
-from krbench._cli.compose import hydra_session
-from krbench._cli.expand import Sweep
+from krbench._base.files import protect_inputs, remove_stale
+from krbench._cli.expand import Sweep, expand
 from krbench._cli.job import Failure
 from krbench._cli.launch import launch
 from krbench._results.export import check_replaceable, write_csv
@@ -25,29 +24,15 @@ from krbench._results.store import table
 
 @dataclass(frozen=True)
 class Outcome:
+    sweep: Sweep
     records: list[Record]  # each trial once
     failures: list[Failure]
-    jobs: int
-    out: Path
-    target: float | None
 
 
 def run_overrides(
-    overrides: Sequence[str], multirun: bool = True, config_dir: Path | None = None, verb: str = ""
+    overrides: Sequence[str], multirun: bool = True, config_dir: Path | None = None
 ) -> Outcome:
-    """Run and store every job, with the launcher that the overrides choose.
-
-    A command that cannot be understood raises KrbenchError before anything runs. A job that fails
-    does not stop the others. No CSV or figure is written.
-    """
-    return run(plan(overrides, multirun, config_dir, verb))
-
-
-def plan(overrides: Sequence[str], multirun: bool, config_dir: Path | None, verb: str) -> Sweep:
-    sweep = Sweep(config_dir and config_dir.absolute(), verb)
-    with hydra_session():
-        sweep.expand(overrides, multirun=multirun)
-    return sweep
+    return run(expand(overrides, multirun, config_dir))
 
 
 def check_outputs(sweep: Sweep) -> None:
@@ -56,19 +41,18 @@ def check_outputs(sweep: Sweep) -> None:
     if any(job.settings.get("spectrum") for job in sweep.jobs):
         names += ["spectra.csv", "spectra.png"]
     for job in sweep.jobs:
-        if isinstance(data := job.settings["data"], dict):
-            protect_inputs({f"data.{key}": value for key, value in data.items()})
+        protect_inputs({f"data.{key}": value for key, value in job.settings["data"].items()})
     if any(job.options["dry_run"] is False for job in sweep.jobs):
         for name in names:
-            check_replaceable(_out(sweep) / name)
+            check_replaceable(sweep.out / name)
 
 
 def run(sweep: Sweep) -> Outcome:
-    out = _out(sweep)
-    results = launch(sweep.jobs, sweep.config, out)
+    """Run and store every job. One that fails does not stop the others."""
+    results = launch(sweep.jobs, sweep.config, sweep.out)
     failures = [result for result in results if isinstance(result, Failure)]
     finished = [result for result in results if not isinstance(result, Failure)]
-    return Outcome(distinct(itertools.chain(*finished)), failures, len(results), out, sweep.target)
+    return Outcome(sweep, distinct(itertools.chain(*finished)), failures)
 
 
 def finish(outcome: Outcome) -> int:
@@ -78,8 +62,8 @@ def finish(outcome: Outcome) -> int:
     try:
         if outcome.records:
             # Files first, so that a closed pipe cannot cost them.
-            paths = list(_write(outcome.records, outcome.out))
-            print(summary(outcome.records, outcome.target), "", *paths, sep="\n", flush=True)
+            paths = list(_write(outcome.records, outcome.sweep.out))
+            print(summary(outcome.records, outcome.sweep.target), "", *paths, sep="\n", flush=True)
     finally:
         if outcome.failures:
             print(describe_failures(outcome), file=sys.stderr)
@@ -87,22 +71,15 @@ def finish(outcome: Outcome) -> int:
 
 
 def describe_failures(outcome: Outcome) -> str:
-    if outcome.jobs == 1:
+    if (count := len(outcome.sweep.jobs)) == 1:
         return f"error: {outcome.failures[0].cause}"
     by_cause: dict[str, list[str]] = {}
     for failure in outcome.failures:
         by_cause.setdefault(failure.cause, []).append(shlex.join(failure.overrides))
-    lines = [f"error: {len(outcome.failures)} of {outcome.jobs} jobs failed."]
+    lines = [f"error: {len(outcome.failures)} of {count} jobs failed."]
     for cause, jobs in by_cause.items():
         lines += [*(f"  {job}" for job in jobs), textwrap.indent(cause, "    ")]
     return "\n".join([*lines, "Finished trials are kept: the same command runs only the rest."])
-
-
-def _out(sweep: Sweep) -> Path:
-    first, *others = (job.options["out"] for job in sweep.jobs)
-    if not first or any(other != first for other in others):
-        raise KrbenchError("out: give one folder for the whole command, as in out=runs.")
-    return as_path("out", first)
 
 
 def _write(records: list[Record], out: Path) -> Iterator[str]:

@@ -12,7 +12,7 @@ from hydra.utils import instantiate
 from tqdm import tqdm
 
 from krbench._base import memory
-from krbench._cli.job import Job, Result, run_job
+from krbench._cli.job import JobSpec, Result, run_job
 
 Answer = tuple[Result, str]  # and what the job printed
 
@@ -29,7 +29,7 @@ class Share:
 @dataclass(frozen=True)
 class Task:
     number: int
-    job: Job
+    job: JobSpec
     share: Share | None  # None on Slurm, where the allocation sets the limits
     config: Any  # for Hydra's `env_set` and `callbacks`
 

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from krbench._cli import main
-from krbench._cli.compose import hydra_session
-from krbench._cli.expand import Sweep
+from krbench._cli.expand import expand
 
 
 @pytest.fixture(autouse=True)
@@ -35,14 +34,7 @@ def cli(capsys):
 @pytest.fixture
 def jobs():
     """The jobs of a command, without running them."""
-
-    def expand(*words, multirun=False, config_dir=None):
-        sweep = Sweep(config_dir)
-        with hydra_session():
-            sweep.expand(words, multirun=multirun)
-        return sweep.jobs
-
-    return expand
+    return lambda *words, multirun=False, config_dir=None: expand(words, multirun, config_dir).jobs
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 import shlex
 
 import pytest
@@ -10,6 +11,7 @@ import krbench as kb
 from krbench import KrbenchError
 from krbench._cli.groups import COMPONENTS, bundled_dir, options
 from krbench._cli.job import build_experiment, registry, run_job
+from krbench._run.extras import EXTRAS
 from krbench.data._uci import SETS
 
 
@@ -47,6 +49,13 @@ def test_top_level_values_equal_the_python_defaults(jobs):
     for key in ("data_dir", "device", "dry_run", "solver"):
         assert job.options[key] == arguments[key].default
     assert job.options["out"] == "runs"
+
+
+def test_the_help_shows_every_key_and_extra(cli):
+    words = set(re.findall(r"\w+", cli("--help").out))
+    classes = [kb.Experiment, *(registry(g)[name] for g in COMPONENTS for name in options(g, None))]
+    assert {field.name for each in classes for field in dataclasses.fields(each)} <= words
+    assert EXTRAS.keys() <= words
 
 
 def test_a_key_goes_to_the_jobs_whose_component_has_it(jobs, capsys):
@@ -183,5 +192,7 @@ def test_the_suite_has_eight_models_on_every_set(jobs):
 @pytest.mark.parametrize(("name", "shown"), [("sklearn", "svr"), ("mine", "mine")])
 def test_a_scikit_learn_model_comes_from_yaml(jobs, write, tiny, tmp_path, name, shown):
     write("estimator/svr.yaml", f"name: {name}\nmodel: {{_target_: sklearn.svm.SVR}}\n")
-    (job,) = jobs(*tiny, "estimator=svr", "estimator.model.C=3", config_dir=tmp_path)
+    write("experiment/study.yaml", "# @package _global_\nestimator: {gamma: 0}\n")
+    words = ["experiment=study", "estimator=svr", "estimator.model.C=3"]
+    (job,) = jobs(*tiny, *words, config_dir=tmp_path)
     assert {record.settings["estimator"] for record in run_job(job)} == {shown}

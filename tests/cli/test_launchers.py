@@ -82,7 +82,7 @@ def test_submitit_gives_the_serial_table_and_survives_a_killed_worker(sweep):
     assert_serial_table(outcome, sweep, "a")
 
 
-def test_hydra_s_callbacks_and_environment_reach_the_workers(tiny, with_joblib, write):
+def test_hydra_s_callbacks_and_environment_reach_the_workers(tiny, with_joblib, write, capsys):
     write(
         "watch.py",
         """
@@ -100,4 +100,5 @@ class Watch(Callback):
     words = ["+hydra.callbacks.watch._target_=watch.Watch", "+hydra.job.env_set.COLOUR=red"]
     outcome = run_overrides([*tiny, *words, *with_joblib, "hydra.launcher.batch_size=4"])
     assert not outcome.failures
+    assert capsys.readouterr().err.count("has no effect") == 1
     assert (Path("started").read_text(), Path("ended").read_text()) == ("red", "COMPLETED")

@@ -19,6 +19,7 @@ MISTAKES = [
     ("lengthscale=2", "Did you mean kernel.lengthscale?"),
     ("kernel.lenghtscale=2", "Did you mean kernel.lengthscale?"),
     ("kernel.degree=2", "It belongs to kernel=poly"),
+    ("estimator=sklearn estimator.C=2", "estimator=sklearn has no such key"),
     ("+kernel.degree=2", "has no such key"),
     ("kernel.lengthscale.x=2", "kernel.lengthscale="),
     ("ridge=-1", "ridge=-1"),

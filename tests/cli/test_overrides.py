@@ -14,8 +14,7 @@ from krbench._cli.overrides import for_hydra, parse_override
 
 
 def values(word, multirun=False):
-    override = parse_override(word, multirun=multirun, options=["rbf", "rq", "poly"])
-    return [value for _, value in override.values]
+    return [choice.value for choice in parse_override(word, multirun).choices()]
 
 
 AWKWARD = [

@@ -5,7 +5,7 @@ import textwrap
 from krbench._base.files import remove_stale, write_whole
 from krbench._base.notes import Note
 from krbench._cli.arguments import Arguments, Verb
-from krbench._cli.verbs.stored import FILTER, request, value_of
+from krbench._cli.verbs.stored import FILTER, selection, value_of
 
 _FILES = ("compare.csv", "compare.tex", "ranks.csv", "ranks.tex", "ranks.png")
 _HELP = f"""\
@@ -22,7 +22,7 @@ Several data sets also give ranks.csv, ranks.tex and ranks.png.
 
 
 def _run(arguments: Arguments) -> int:
-    asked = request(arguments, ["n", "metric", "reference"])
+    asked = selection(arguments, ["n", "metric", "reference"])
     from krbench._analysis import compare, ranks
     from krbench._analysis.text import aligned, legend
     from krbench._figures import style

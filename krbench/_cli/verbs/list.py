@@ -1,11 +1,11 @@
 """`krbench list`: a line for each stored experiment."""
 
 from krbench._cli.arguments import Arguments, Verb
-from krbench._cli.verbs.stored import request
+from krbench._cli.verbs.stored import selection
 
 
 def _run(arguments: Arguments) -> int:
-    folder = request(arguments, [], filters=False).folder
+    folder = selection(arguments, [], filters=False).folder
     from krbench._report.listing import listing
 
     print(listing(folder))

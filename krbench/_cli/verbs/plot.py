@@ -1,7 +1,7 @@
 """`krbench plot`: draw stored trials again."""
 
 from krbench._cli.arguments import Arguments, Verb
-from krbench._cli.verbs.stored import FILTER, request, value_of
+from krbench._cli.verbs.stored import FILTER, selection, value_of
 
 _KEYS = {
     "x": "n, n/d, ridge, or a setting such as data.noise",
@@ -25,7 +25,7 @@ _HELP = "\n".join(
 
 
 def _run(arguments: Arguments) -> int:
-    asked = request(arguments, _KEYS)
+    asked = selection(arguments, _KEYS)
     from krbench._figures.plot import plot
 
     path = asked.options.pop("path", None) or asked.folder / "risk.png"

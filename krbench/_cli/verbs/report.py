@@ -1,11 +1,11 @@
 """`krbench report`: one HTML page on a folder of stored trials."""
 
 from krbench._cli.arguments import Arguments, Verb
-from krbench._cli.verbs.stored import request, value_of
+from krbench._cli.verbs.stored import selection, value_of
 
 
 def _run(arguments: Arguments) -> int:
-    asked = request(arguments, ["target"], filters=False)
+    asked = selection(arguments, ["target"], filters=False)
     from krbench._report.page import report
 
     target = value_of(asked.options.get("target", "null"))

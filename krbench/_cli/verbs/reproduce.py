@@ -41,7 +41,7 @@ def _run(arguments: Arguments) -> int:
         words = [*overrides, f"data={data}", "n=1", "ridge=0", "decomposition=none", "dry_run=true"]
         with redirect_stdout(io.StringIO()):
             tried = run_overrides(words, multirun=False, config_dir=arguments.config_dir)
-        return "".join(failure.cause for failure in tried.failures), tried.out
+        return "".join(failure.cause for failure in tried.failures), tried.sweep.out
 
     mistake, out = obstacle("synthetic")
     if mistake:  # generated data is always there, so the fault is in the overrides
@@ -73,8 +73,7 @@ def _choose(words: list[str], known: list[str]) -> tuple[list[str], list[str]]:
     for word in words:
         _, key, text = split_override(word)
         if key == "experiment":
-            chosen = parse_override(word, multirun=True, options=known)
-            names = [name for _, name in chosen.values]
+            names = [each.value for each in parse_override(word, multirun=True).choices()]
         elif key.startswith(("hydra.launcher.", "hydra/launcher")):
             overrides.append(word)
         elif key not in _KEYS:
@@ -83,7 +82,7 @@ def _choose(words: list[str], known: list[str]) -> tuple[list[str], list[str]]:
                 "key, run a recipe alone, as in: krbench experiment=synthetic_demo KEY=VALUE"
             )
             raise bad_value(key, text, remedy)
-        elif len(parse_override(word, multirun=True, options=[]).values) > 1:
+        elif len(parse_override(word, multirun=True).texts) > 1:
             raise bad_value(key, text, "reproduce takes no sweep. Give one value.")
         else:
             overrides.append(word)

@@ -4,9 +4,10 @@ from krbench._cli.arguments import Arguments, Verb
 
 
 def _run(arguments: Arguments) -> int:
-    from krbench._cli.sweep import check_outputs, finish, plan, run
+    from krbench._cli.expand import expand
+    from krbench._cli.sweep import check_outputs, finish, run
 
-    sweep = plan(arguments.overrides, arguments.multirun, arguments.config_dir, arguments.verb)
+    sweep = expand(arguments.overrides, arguments.multirun, arguments.config_dir, arguments.verb)
     check_outputs(sweep)
     return finish(run(sweep))
 

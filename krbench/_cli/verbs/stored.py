@@ -32,7 +32,7 @@ def value_of(text: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Request:
+class Selection:
     folder: Path
     options: dict[str, str]
     filters: dict[str, str]
@@ -46,7 +46,7 @@ class Request:
         return table
 
 
-def request(arguments: Arguments, keys: Collection[str], *, filters: bool = True) -> Request:
+def selection(arguments: Arguments, keys: Collection[str], *, filters: bool = True) -> Selection:
     folders = [word for word in arguments.overrides if "=" not in word or Path(word).is_dir()]
     if len(folders) > 1:
         verb = arguments.verb
@@ -58,7 +58,7 @@ def request(arguments: Arguments, keys: Collection[str], *, filters: bool = True
         if key not in keys and not filters:
             raise bad_value(key, text, f"{arguments.verb} has no such key. {suggest(key, keys)}")
         (options if key in keys else others)[key] = text
-    return Request(as_path("folder", folders[0] if folders else "runs"), options, others)
+    return Selection(as_path("folder", folders[0] if folders else "runs"), options, others)
 
 
 def _matches(table: pd.DataFrame, key: str, text: str) -> list[bool]:
