@@ -62,7 +62,7 @@ SIGNATURES = {
     "estimators.Linearized": ({"gamma": "auto"}, {}),
     "estimators.RandomFeatures": ({"features": 500}, {}),
     "estimators.Nystrom": ({"centers": 500}, {}),
-    "estimators.Tuned": ({"lengthscales": "log:0.125:8:7", "shifts": "log:1e-7:10:9"}, {}),
+    "estimators.Tuned": ({"lengthscales": "auto", "shifts": "auto"}, {}),
     "estimators.ARD": ({"rows": 2000}, {}),
     "estimators.Sklearn": ({"model": None, "name": None, "raw": False}, {}),
     "estimators.Blend": ({}, {}),

@@ -23,6 +23,8 @@ _DEFAULTS: dict[str, tuple[Any, Any]] = {
     "data.split": ("fixed", "auto"),
     "data.missing": ("refuse", "impute"),
     "data.categorical": ("refuse", "onehot"),
+    "estimator.lengthscales": ([0.125, 0.25, 0.5, 1, 2, 4, 8], "auto"),
+    "estimator.shifts": ([1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10], "auto"),
 }
 
 

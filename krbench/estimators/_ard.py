@@ -135,7 +135,8 @@ class ARD(KernelModel):
     ) -> Iterator[Fit]:
         mapped, sizes = replace(problem, x=inputs(problem.x[: cells[-1].n])), [c.n for c in cells]
         matrix = gram(kernel, mapped.x, problem.groups, found.shared)
-        fits = Prefixes(matrix, found.shift, sizes, mapped, kernel.semidefinite)
+        fits = Prefixes(matrix, found.shift, sizes, mapped)
+        doubt = fits.imprecise_from(kernel.semidefinite)
         for cell in cells[len(fits.sizes) :]:
             yield failed(self, problem, cell, "the kernel is not positive definite on its rows.")
         route = "prefix" if len(fits.sizes) > 1 else "cholesky"
@@ -144,7 +145,7 @@ class ARD(KernelModel):
             columns["shared_noise"] = found.shared
         for cell in cells[: len(fits.sizes)]:
             process = replace(fits.process(cell.n, kernel), inputs=inputs, shared=found.shared)
-            imprecise = {"imprecise": cell.n >= fits.imprecise_from}
+            imprecise = {"imprecise": cell.n >= doubt}
             choices[cell] = Choice(process, columns | imprecise, (_STOPPED,) * found.stopped)
         del matrix, fits
         yield from chosen_fits(problem, choices)

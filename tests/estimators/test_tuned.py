@@ -6,17 +6,20 @@ import numpy as np
 import oracle
 import plain
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from refits import left_out, with_intercept
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 import krbench as kb
-from krbench.estimators import Tuned
+from krbench.estimators import Training, Tuned, _walk
+from krbench.estimators._gp.prefixes import Prefixes
 
 LENGTHSCALES, SHIFTS = [0.3, 1, 3], [1e-4, 1e-2, 1]
 SMALL = Tuned(LENGTHSCALES, SHIFTS)
+USUAL = Tuned("log:0.125:8:7", "log:1e-7:10:9")
 DATA = plain.rows(24, 3)
 
 
@@ -65,6 +68,61 @@ def test_repeated_rows_and_groups_equal_the_refits(seed, n, grouped):
     assert_searched(table, "matern", (x, y, x_test, y_test), groups)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "matern", "poly"])
+def test_a_search_does_as_well_as_the_grid_with_few_candidates(kernel, monkeypatch):
+    data, scored, score = plain.rows(260, 3), [], Prefixes.left_out_mse
+    whole = plain.run(data, kernel, estimator=USUAL, n=[40, 260], extras=["loo_mse"])
+    monkeypatch.setattr(Prefixes, "left_out_mse", lambda it: scored.extend(it.sizes) or score(it))
+    walked = plain.run(data, kernel, estimator=Tuned(), n=[40, 260], extras=["loo_mse"])
+    assert (walked.loo_mse < 1.01 * whole.loo_mse).all() and scored.count(260) <= 21
+
+
+def test_a_search_reports_the_fit_that_it_chose():
+    x, y, x_test, y_test = data = plain.rows(130, 2)
+    row = plain.run(data, estimator=Tuned(), extras=["loo_mse"]).iloc[0]
+    gram, cross = (
+        np.exp(-cdist(z, x, "sqeuclidean") / 2 / row.chosen_lengthscale**2) for z in (x, x_test)
+    )
+    shift = row.lam * row.n
+    assert row.loo_mse == approx(left_out(gram, y, shift, np.arange(130)), rel=1e-8)
+    assert row.test_mse == approx(oracle.mse(with_intercept(gram, cross, y, shift), y_test), 1e-8)
+
+
+@pytest.mark.parametrize(("speed", "trend", "n"), [(100, 0, 320), (60, 4, 200), (300, 0, 900)])
+def test_a_search_finds_fast_signals(speed, trend, n):
+    """The last is too fast for the rows that are scanned to show it."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (n + 300, 1))
+    y = np.sin(speed * x) + trend * x + 0.05 * rng.normal(size=x.shape)
+    assert oracle.mse(Tuned().fit(Training(x[:n], y[:n])).predict(x[n:]), y[n:]) < 0.02
+
+
+@pytest.mark.parametrize("group", [None, np.arange(300) // 20])
+def test_a_search_depends_on_no_other_size(group):
+    data = plain.arrays(*plain.rows(300, 2), group=group)
+    together = plain.run(data, estimator=Tuned(), n=[30, 140, 300])
+    for index, n in enumerate([30, 140]):
+        alone = plain.run(data, estimator=Tuned(), n=n).iloc[0]
+        for column in ("lam", "chosen_lengthscale", "test_mse"):
+            assert alone[column] == approx(together[column][index], rel=1e-8)
+
+
+def test_a_scan_has_enough_groups_to_leave_out():
+    assert [_walk.scanned_rows(n) for n in (9, 999, 1000, 3000)] == [9, 125, 250, 500]
+    assert _walk.scanned_rows(900, torch.arange(900) // 200) == 900
+
+
+@settings(max_examples=50)
+@given(best=st.tuples(st.integers(-20, 8), st.integers(-13, 1)), least=st.integers(-14, -6))
+def test_a_walk_reaches_the_bottom_of_a_bowl_that_moves_with_n(best, least):
+    def error(point, rows):
+        i, j = np.subtract(point, best if rows == 1000 else (0, -14))
+        return np.inf if rows == 1000 and point[1] < min(least, best[1] - 2) else 1 + i**2 + j**2
+
+    found = _walk.best_point(error, lambda rows: 1, 1000, 250)
+    assert np.abs(np.subtract(found, best)).max() <= 1
+
+
 def test_a_given_lengthscale_is_kept():
     row = plain.run(DATA, kb.kernels.RBF(0.7), estimator=Tuned()).iloc[0]
     assert row["kernel.lengthscale"] == 0.7 and "chosen_lengthscale" not in row
@@ -78,6 +136,7 @@ def test_the_id_goes_by_the_candidates():
 
     assert identify(Tuned(1, "log:0.1:10:3")) == identify(Tuned([1.0], [10, 1, 0.1]))
     assert len({identify(Tuned(1, 1)), identify(Tuned(2, 1)), identify(Tuned(1, 2))}) == 3
+    assert identify(Tuned()) != identify(USUAL) == identify(Tuned(shifts=USUAL.shifts))
     assert identify(Tuned(1, 1), "poly") == identify(Tuned(2, 1), "poly")
 
 

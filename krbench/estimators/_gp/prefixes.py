@@ -1,8 +1,7 @@
 """The fits to the first n rows, for many n, from one factor."""
 
+import math
 from collections.abc import Sequence
-
-from torch import Tensor
 
 from krbench._solvers import rank
 from krbench._solvers.leave_out import left_out_mse
@@ -15,24 +14,30 @@ from krbench.estimators._gp.process import Process
 class Prefixes:
     """`matrix` is K, and is overwritten. `sizes` keeps those at which K + shift·I has a factor."""
 
-    def __init__(
-        self, matrix: Lower, shift: float, sizes: Sequence[int], rows: Problem, semidefinite: bool
-    ) -> None:
+    def __init__(self, matrix: Lower, shift: float, sizes: Sequence[int], rows: Problem) -> None:
         self._shift, self._rows = shift, rows
-        diagonal, factor = matrix.diagonal(), matrix.factor_(shift)
+        self._diagonal, factor = matrix.diagonal(), matrix.factor_(shift)
         self.sizes = [n for n in sizes if n <= factor.n]
         if self.sizes:
-            self._factor = factor = factor.leading(self.sizes[-1])
-            self.imprecise_from = rank.imprecise_from(
-                factor, self.sizes, diagonal, shift, semidefinite
-            )
-            self._solution = solve_with_intercept(factor, rows.targets, self.sizes)
+            self._factor = factor.leading(self.sizes[-1])
+            self._solution = solve_with_intercept(self._factor, rows.targets, self.sizes)
 
-    def left_out_mse(self) -> Tensor:
-        """For each size and output. It uses up the factor."""
+    def imprecise_from(self, semidefinite: bool) -> float:
+        """The least size whose fit may have fewer than four digits, or infinity."""
+        if not self.sizes:
+            return math.inf
+        return rank.imprecise_from(
+            self._factor, self.sizes, self._diagonal, self._shift, semidefinite
+        )
+
+    def left_out_mse(self) -> dict[int, float]:
+        """At each size, summed over the outputs. It uses up the factor."""
+        if not self.sizes:
+            return {}
         weights, _, border, _ = self._solution
         inverse = vars(self).pop("_factor").invert_()
-        return left_out_mse(inverse, self.sizes, weights, self._rows.groups, border)
+        errors = left_out_mse(inverse, self.sizes, weights, self._rows.groups, border)
+        return dict(zip(self.sizes, errors.sum(1).tolist(), strict=True))
 
     def process(self, n: int, kernel: KernelFunction) -> Process:
         (weights, intercepts, border, fit), index = self._solution, self.sizes.index(n)
