@@ -10,7 +10,7 @@ from krbench._cli import main
 
 REQUIRED = inspect.Parameter.empty
 REAL = {"center": True, "shuffle": True, "noise": 0}
-OWN = REAL | {"scale": "standard", "drop": (), "missing": "refuse", "classes": "auto"}
+OWN = REAL | {"scale": "standard", "drop": (), "missing": "impute", "classes": "auto"}
 IMAGES = REAL | {"scale": "none", "classes": "all"}
 LAYOUT = dict.fromkeys(["header", "skip_rows", "delimiter", "decimal", "encoding", "sheet"], "auto")
 RUN = {"experiments": REQUIRED, "out": None}, {"data_dir": None, "device": "cpu", "dry_run": False}
