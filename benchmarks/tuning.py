@@ -1,6 +1,6 @@
 """Time `tuned` and `ard` beside their rivals and another version, and measure their accuracy.
 
-    python benchmarks/tuning.py --other DIR speed suite    beside the krbench that is unpacked in DIR
+    python benchmarks/tuning.py --other DIR speed suite    beside the krbench in DIR
     python benchmarks/tuning.py groups search ard          some parts, by name
 
 The data are downloaded if they are missing. With OMP_NUM_THREADS=1, `--clock process_time` gives
