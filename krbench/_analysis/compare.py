@@ -1,7 +1,7 @@
 """`krbench.compare`: which model is best on each data set at each n, and how surely."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,13 +10,13 @@ import pandas as pd
 
 from krbench._analysis.contest import Contest
 from krbench._analysis.curves import data_sets
-from krbench._analysis.labels import counted, grouped, joined, span
+from krbench._analysis.labels import counted, grouped, joined
 from krbench._analysis.metrics import with_metric
 from krbench._analysis.models import Cells, Model, distinct_in, models, shared_sizes
 from krbench._analysis.repeats import INTERPOLATING
 from krbench._analysis.spread import coverages
 from krbench._analysis.table import tidy
-from krbench._analysis.text import listed
+from krbench._analysis.text import at_sizes, listed
 from krbench._base.checks import integer
 from krbench._base.errors import KrbenchError, bad_value, suggest
 from krbench._base.notes import Note, say
@@ -65,8 +65,9 @@ class Comparison:
         self._refuse_lone_models()
         ridged = [m for m in self.entrants if m.curve.settings.get("ridge") is not None]
         kinds = grouped(ridged, lambda m: (m.data, joined(m.curve.label, GRID)))
-        self.notes += [Note(_BEST_RIDGE)] * (len(kinds) < len(ridged))
-        self.notes += [Note(text, warning=True) for text in (*self._cautions(), *self.refusals)]
+        self.cautions = [Note(_BEST_RIDGE)] * (len(kinds) < len(ridged)) + list(self._flaws())
+        warnings = (Note(text, warning=True) for text in (*self._overlap(), *self.refusals))
+        self.notes += [*self.cautions, *warnings]
 
     def _entries(self) -> list[_Entry]:
         """A model whose sound fits never give the metric is absent, also where its fits failed."""
@@ -106,16 +107,19 @@ class Comparison:
             self.refusals[-1] += f" {_SAME_DATA}"
             self.contests = [c for c in self.contests if all(c.data != m.data for m in lone)]
 
-    def _where(self, holds: Callable[[Contest, str], bool]) -> str:
-        found = [(f"{m} on {c.data}", c.n) for c in self.contests for m in c.entries if holds(c, m)]
-        alike = grouped(found, lambda pair: pair[0])
-        return listed(f"{same[0][0]} at n = {span(n for _, n in same)}" for same in alike)
+    def _flaws(self) -> Iterable[Note]:
+        places = [(contest, name) for contest in self.contests for name in contest.entries]
+        flawed = {
+            f"Last, as a trial failed or gave no finite {self.metric}": [
+                (f"{name} on {c.data}", c.n) for c, name in places if name not in c.finished
+            ],
+            "Imprecise, as rounding may have left under four digits": [
+                (f"{name} on {c.data}", c.n) for c, name in places if c.imprecise(name)
+            ],
+        }
+        return (Note(f"{what}: {at_sizes(at)}.", warning=True) for what, at in flawed.items() if at)
 
-    def _cautions(self) -> Iterable[str]:
-        if failed := self._where(lambda contest, name: name not in contest.finished):
-            yield f"Last, as a trial failed or gave no finite {self.metric}: {failed}."
-        if imprecise := self._where(Contest.imprecise):
-            yield f"Imprecise, as rounding may have left under four digits: {imprecise}."
+    def _overlap(self) -> Iterable[str]:
         shares: dict[str, float] = {}
         for contest in self.contests:
             for name in contest.finished:

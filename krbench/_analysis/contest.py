@@ -46,13 +46,14 @@ class Contest:
             # The time of a fit does not depend on the test rows.
             self._spread = Spread(columns, metric, model, n, needs_parts=metric != "seconds")
             self._exact = rounding_level(metric, [c for row in self._spread.cells for c in row])
-            self._sides = np.sign(self._spread.draws.mean(axis=0) - TARGETS.get(metric, 0))
             means = self._losses(self._spread.draws).mean(axis=0)
+            means = means.round(12) if metric in TARGETS else means
             self.losses |= zip(self.finished, means, strict=True)
 
     def _losses(self, scores: np.ndarray) -> np.ndarray:
         if self.metric in TARGETS:  # their mean is how far the mean score is from the target
-            return (scores - TARGETS[self.metric]) * self._sides
+            target = TARGETS[self.metric]
+            return (scores - target) * np.where(self._spread.draws.mean(axis=0) < target, -1, 1)
         return np.where(np.abs(scores) < self._exact, 0, scores)
 
     def values(self, name: str, column: str) -> list[Any]:
@@ -111,5 +112,8 @@ class Contest:
             ratios = np.exp([tested.mean, *edges])
             columns |= zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True)
         raw = tested.p_value
+        if self.metric in TARGETS:  # the nearer one may truly lie on the target's other side
+            both = spread.estimate(lambda s: self._losses(s) + self._losses(s)[..., [base]])
+            raw = np.maximum(raw, both.p_value)
         raw = np.where((tested.mean * gap.mean < 0) & ~np.isnan(raw), 1, raw)
         return columns | {"p_value": np.insert(holm(np.delete(raw, base)), base, np.nan)}

@@ -11,7 +11,7 @@ from krbench._analysis.contest import LEVEL, Contest, excess_over, holm, verdict
 from krbench._analysis.labels import counted, grouped, span
 from krbench._analysis.metrics import ADDITIVE
 from krbench._analysis.models import Model
-from krbench._analysis.text import listed
+from krbench._analysis.text import at_sizes
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note, say
 
@@ -78,7 +78,11 @@ def _at_one_size(contests: Sequence[Contest], reference: str | None) -> pd.DataF
     )
     if base in names:
         rows = rows.assign(**_against(losses, names.index(base), additive=additive))
-        rows.loc[rows["model"] == base, "verdict"] = "reference" if reference else "best"
+    if reference:
+        rows.loc[rows["model"] == base, "verdict"] = "reference"
+    else:  # a model may share the best rank and still be told apart
+        rows["winner"] &= rows["verdict"] != "worse"
+        rows.loc[rows["winner"], "verdict"] = "best"
     return rows.loc[order]
 
 
@@ -107,14 +111,10 @@ class Ranks:
                     tables.append(_at_one_size(whole, self.reference))
         self.rows = pd.concat(tables or [pd.DataFrame()], ignore_index=True)
         self.rows = self.rows.reindex(columns=[*COLUMNS, "winner", "reference"])
-        self._note("Not ranked where they were not run", absent)
-        self._note("Left out of the ranks, as some model was not run there", partial, warning=True)
+        self.notes += [Note(f"Not ranked, as not run: {at_sizes(absent)}.")] * bool(absent)
+        text = f"Left out of the ranks, as some model was not run there: {at_sizes(partial)}."
+        self.notes += [Note(text, warning=True)] * bool(partial)
         self._note_few_sets()
-
-    def _note(self, what: str, found: Sequence[tuple[str, int]], *, warning: bool = False) -> None:
-        alike = grouped(found, lambda pair: pair[0])
-        names = listed(f"{same[0][0]} at n = {span(n for _, n in same)}" for same in alike)
-        self.notes += [Note(f"{what}: {names}.", warning)] * bool(found)
 
     def _note_few_sets(self) -> None:
         rivals = self.rows.groupby("n")["model"].transform("size") - 1

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from krbench._analysis.labels import grouped, span
+
 NO_VALUE = "-"
 _MARKS = {
     "†": "is not told apart from {} at the 5% level, and may still differ",
@@ -53,6 +55,12 @@ def listed(names: Iterable[str]) -> str:
     unique = list(dict.fromkeys(names))
     rest = len(unique) - _MOST_LISTED
     return "; ".join(unique[:_MOST_LISTED]) + (f"; and {rest} more" if rest > 0 else "")
+
+
+def at_sizes(found: Iterable[tuple[str, int]]) -> str:
+    """Each name once, with the range of its sizes."""
+    alike = grouped(found, lambda pair: pair[0])
+    return listed(f"{same[0][0]} at n = {span(n for _, n in same)}" for same in alike)
 
 
 def frame(rows: Sequence[dict[str, str]]) -> pd.DataFrame:

@@ -51,7 +51,8 @@ def summary(records: Iterable[Record], target: float | None = None) -> str:
             winners(compared),
         )
         blocks.append([title, *aligned(best, left=len(best.columns) - 2)])
-        blocks.append([note.text for note in compared.remarks()])
+        said = compared.cautions if tables else []  # by the footnotes, and below
+        blocks.append([note.text for note in compared.remarks() if note not in said])
     if target is not None:
         title, sizes, notes = needed.readable(all_models, target)
         blocks += [[f"{title}.", *aligned(sizes, left=2)], notes]

@@ -142,6 +142,12 @@ def test_the_coverage_nearest_to_90_percent_is_best_and_a_model_without_one_is_a
     assert "no coverage: tree" in capsys.readouterr().err
 
 
+def test_a_coverage_is_no_worse_if_the_best_may_lie_as_far_on_the_other_side():
+    shares = np.linspace(0.8, 1, 10)
+    result = kb.compare(made({"a": shares, "b": shares - 0.01}, y="coverage"), metric="coverage")
+    assert list(result.verdict) == ["best", "tied"]
+
+
 def test_the_rmse_needs_no_extra():
     table, errors = one_test_set()
     result, squared = (by_model(table, metric=name) for name in ("test_rmse", "test_mse"))

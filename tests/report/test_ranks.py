@@ -54,6 +54,10 @@ def test_the_test_is_scipys_with_holms_correction(reference):
     assert result.ratio["c"] == pytest.approx(stats.gmean(ERRORS[:, 2] / ERRORS.min(1)))
 
 
+def test_models_that_share_the_best_rank_are_both_best():
+    assert list(kb.ranks(sets([[1, 2, 3], [2, 1, 3]])).verdict) == ["best", "best", "untested"]
+
+
 def test_a_model_is_last_where_it_failed():
     table = sets([[1, 2, 3]] * 4)
     table.loc[(table.estimator == "a") & (table["data.set"] != "set00"), "status"] = "failed"
