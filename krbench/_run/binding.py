@@ -22,7 +22,7 @@ class Binding:
         self._given = experiment.estimator
         self.kernel = BoundKernel(_kernel(experiment, source), source, device)
         self.notes = self.kernel.check()
-        self.estimator = experiment.estimator._resolve(self.kernel)
+        self.estimator = experiment.estimator._resolve(self.kernel)._for_table(source.encoder)
 
     @cached_property
     def settings(self) -> dict[str, Any]:

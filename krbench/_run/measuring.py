@@ -128,7 +128,11 @@ class Measuring(Job):
         groups = None if train.groups is None else torch.as_tensor(train.groups, device=device)
         rows = tensor(train.x), tensor(targets), tensor(test.x)
         settings = self.shape.wants, source.outputs, groups, self.solver
-        return Problem(*rows, *settings, centred=source.centred)
+        problem = Problem(*rows, *settings, centred=source.centred)
+        estimator = self.binding(trial).estimator
+        if estimator._takes_frames or not estimator._typeable:  # a user's own may read them
+            return replace(problem, frame=train.frame, frame_test=test.frame)
+        return problem
 
     def _test(self, trial: int) -> Rows:
         return self.source.test(self.experiment.seed, trial, self.n_test)

@@ -82,6 +82,10 @@ class Estimator(Component, ABC):
         """Replace `auto` with its value, and refuse a kernel that does not suit."""
         return self
 
+    def _for_table(self, encoder: Any) -> Self:
+        """Told how the table becomes `x`, for a model that would rather encode it another way."""
+        return self
+
     def _kernel_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The kernel's settings, less those that the estimator chooses itself."""
         return settings

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar, Self
@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 
-from krbench._base.rows import Array
+from krbench._base.rows import Array, Indices
 from krbench._solvers.problem import Cost, Shape
 from krbench.estimators._base import Estimator, Fitted
 from krbench.estimators._regressors import Regressors, together
@@ -173,13 +173,33 @@ class Forest(Baseline):
         return Cost(flops, trees + 24 * shape.d * (n + shape.n_test))
 
 
+def _categorical(encoder: Any, columns: Indices, frame: Any) -> Any:
+    """Under names of its own, since scikit-learn refuses some that a table may have."""
+    return encoder.categorical(frame).iloc[:, columns].set_axis(columns.astype(str), axis=1)
+
+
 def _rescaled(origin: Array, spread: Array, x: Array) -> Array:
     return (x - origin) / spread
 
 
 @dataclass(frozen=True)
 class Boosting(Baseline):
-    """scikit-learn's `HistGradientBoostingRegressor` with `min_samples_leaf=5`, for each output."""
+    """scikit-learn's `HistGradientBoostingRegressor` with `min_samples_leaf=5`, for each output.
+
+    It takes a table's words as categories, and its gaps as they are.
+    """
+
+    _encoder: ClassVar[Any] = None  # where the table has either
+
+    def _for_table(self, encoder: Any) -> Self:
+        told = replace(self)
+        if not encoder.plain and encoder.origins is not None:  # or else x holds components
+            vars(told)["_encoder"] = encoder
+        return told
+
+    @property
+    def _takes_frames(self) -> bool:
+        return self._encoder is not None
 
     def _fit(self, train: Training, y: Array) -> Fitted:
         from sklearn.ensemble import HistGradientBoostingRegressor
@@ -187,8 +207,15 @@ class Boosting(Baseline):
         # Past 10,000 rows it stops early by a random tenth of them, which would cut the groups.
         stopping = "auto" if train.groups is None else False
         settings = {"min_samples_leaf": 5, "early_stopping": stopping, "random_state": train.seed}
-        make = partial(HistGradientBoostingRegressor, **settings)
-        return Regressors.of(make, train.x, list(y.T))
+        make = partial(HistGradientBoostingRegressor, **settings, categorical_features="from_dtype")
+        if self._encoder is None:
+            return Regressors.of(make, train.x, list(y.T))
+        # It cannot bin a column that has no value in these rows.
+        known = np.flatnonzero(self._encoder.categorical(train.frame).notna().any())
+        if not len(known):
+            return _Constant(y.mean(0), None)
+        inputs = partial(_categorical, self._encoder, known)
+        return _OfOtherInputs(Regressors.of(make, inputs(train.frame), list(y.T)), inputs)
 
     def cost(self, n: int, shape: Shape) -> Cost:
         flops = shape.columns * (5e9 + shape.d * (4e5 * min(n, 1000) + 2e4 * n))
