@@ -33,6 +33,8 @@ def _axes(table: pd.DataFrame, x: object, kind: str) -> tuple[str, str]:
     known = [key for key in dict.fromkeys([*keys, RATIO, *measured]) if table[key].notna().any()]
     if x == "seconds" and x not in known and measured:
         raise bad_value("x", x, "these rows were not timed. Run them with extras=seconds.")
+    if x in (*keys, *measured) and x not in known:
+        raise bad_value("x", x, "these rows hold no such value. Choose another.")
     x = choice("x", x, known)
     return x, x if x in (*keys, RATIO) else _usual_axis(table, keys)
 
@@ -55,10 +57,7 @@ def _metrics(table: pd.DataFrame, x: str, y: object, kind: str) -> list[str]:
     if y is None:
         measured = "test_mse" in table and table["test_mse"].notna().any()
         risk = "test_mse" if measured else FORECASTS["test_mse"]
-        # The relevances say what a lengthscale for each feature does, and by name.
-        named = "relevance" in table and table["relevance"].notna().any()
-        chosen = [name for name in CHOSEN if not (named and name == "chosen_lengthscales")]
-        return {"curves": list(FORECASTS), "heatmap": [risk], "chosen": chosen}[kind]
+        return {"curves": list(FORECASTS), "heatmap": [risk], "chosen": list(CHOSEN)}[kind]
     names = list(y) if isinstance(y, Iterable) and not isinstance(y, str) else []
     known = [name for name in numeric(table) if name not in (x, *REPEATS)]
     if kind != "heatmap":
@@ -145,6 +144,9 @@ def rows(
     for name in (x, *(y if isinstance(y, list | tuple) else [y])):
         if name in ("test_rmse", "test_nrmse"):  # which follow from the test MSE
             table = with_metric(table, "y", name)
+    if y is None and "relevance" in table and "chosen_lengthscales" in table:
+        # The relevances say the same, and by name.
+        table["chosen_lengthscales"] = table["chosen_lengthscales"].mask(table["relevance"].notna())
     view = View(*_axes(table, x, kind), band, yscale)
     metrics = _metrics(table, view.x, y, kind)
     given = {"hue": hue, "style": style}

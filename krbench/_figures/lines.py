@@ -51,7 +51,7 @@ class Sheet:
 
     def _looks(self, drawn: list[Curve], taken: Sequence[object] = ()) -> Looks:
         """With a legend of the `drawn` curves alone."""
-        if self.hue or self.dashes:
+        if drawn and (self.hue or self.dashes):
             return by_columns(drawn, self.hue, self.dashes)
         labels = {curve: self.facets.rest(curve) for curve in self.curves}
         looks = by_model(self.curves, labels, not any(map(has_overlay, self.curves)), taken)

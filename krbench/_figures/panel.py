@@ -121,13 +121,18 @@ class Panel:
     def _set_scales(self, axes: Axes) -> None:
         extents = [trace.extent() for peer in self.peers for trace in peer.traces]
         values, edges = (np.concatenate(each) for each in zip(*extents, strict=True))
+        if not len(values):  # nothing is resolved, so the bars set the scale
+            points = pd.concat(trace.points for peer in self.peers for trace in peer.traces)
+            values = points.filter(["mean", "low", "high"]).stack().dropna().to_numpy()
         levels = [peer.level[1] for peer in self.peers if peer.level]
         values = np.concatenate([np.minimum(values, self.ceiling()), *levels])
-        # One wild band would squeeze the curves of all the panels. A mean's interval must show.
-        parted = len(self.peers) > 1 and not any(t.mean for p in self.peers for t in p.traces)
         set_metric_scale(axes.yaxis, self.metric, values, edges, self.view.yscale)
-        shown = values if parted else np.concatenate([values, edges])
-        shown = shown[shown > 0] if axes.get_yscale() == "log" else shown
+        if any(trace.mean for peer in self.peers for trace in peer.traces):
+            # Up to a tenth of it is noise, which would look like a shape on an axis cut short.
+            values = np.concatenate([values, edges, [0] * (axes.get_yscale() == "linear")])
+        elif len(self.peers) == 1:  # among several, one wild band would squeeze all the curves
+            values = np.concatenate([values, edges])
+        shown = values[values > 0] if axes.get_yscale() == "log" else values
         axes.update_datalim(np.column_stack([shown, shown]), updatex=False)
         if len(self.peers) > 1:
             axes.autoscale_view(scalex=False)
@@ -175,6 +180,7 @@ class Panel:
             limits = axes.get_ylim()
             for trace in noisy:
                 keys |= self._draw_unresolved(axes, trace, looks[trace.curve], *limits)
+            axes.set_ylim(limits, auto=None)
         axes.set_xlabel(axis_name(self.view.x), parse_math=False)
         if self is self.peers[0] or axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             axes.set_ylabel(metric_name(self.metric, self.data.units), parse_math=False)

@@ -19,8 +19,8 @@ class _ShortRangeLocator(LogLocator):
     def __call__(self) -> Sequence[float]:
         axis: Any = self.axis
         low, high = sorted(axis.get_view_interval())
-        for subs in ((1, 2, 5), (1, 3), (1,)):
-            self.set_params(subs=subs)
+        for subs in (range(1, 10), (1, 2, 5), (1, 3), (1,)):
+            self.set_params(subs=list(subs))
             ticks = super().__call__()
             if sum(low <= tick <= high for tick in ticks) <= axis.get_tick_space() + 1:
                 break

@@ -18,7 +18,7 @@ COLOURS = (
     *("#882255", "#999933", "#332288", "#888888", "#117733"),
     *("#44AA99", "#8C564B", "#AA4499", "#EE3377", "#6699CC", "#DDCC77"),
 )
-MARKERS = "os^DvPX<>dhp"
+MARKERS = "os^DvPh<>dXp"
 GREY = "#555555"
 
 # Sizes of text are relative, so that they follow font.size.

@@ -63,8 +63,6 @@ class Trace:
         """The values that an axis must spread out, and the edges that it must hold."""
         drawn = self.points[self.points["value"].notna()]
         edges = drawn[["low", "high"] if self.band else []].to_numpy(float).ravel()
-        if drawn.empty and self.mean:
-            return self.points["mean"].abs().to_numpy(), edges
         # An interval that lies above all the rest must reach into view.
         above = self.points.loc[self.unresolved(), "low"]
         return drawn["value"].to_numpy(), np.append(edges, above[above > drawn["value"].max()])

@@ -30,7 +30,8 @@ def test_a_dip_that_is_not_resolved_is_a_bar_and_no_part_of_the_line():
     (axes,) = figure.axes
     assert list(np.isnan(lines(axes)[0].get_ydata())) == [n == 50 for n in SIZES]
     ((low, high),) = axes.collections[-1].get_segments()
-    assert low[0] == 50 and low[1] < 86 < high[1] and axes.get_ylim()[0] > 70
+    assert low[0] == 50 and low[1] < 86 < high[1] < 120
+    assert -10 < axes.get_ylim()[0] <= 0
     assert "too noisy to draw" in legend(figure)
 
 

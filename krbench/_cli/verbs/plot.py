@@ -4,7 +4,7 @@ from krbench._cli.arguments import Arguments, Verb
 from krbench._cli.verbs.stored import FILTER, selection, value_of
 
 _KEYS = {
-    "x": "n, n/d, ridge, or a setting such as data.noise",
+    "x": "n, n/d, a setting such as ridge, or a column such as seconds",
     "y": "a column, or one for each panel, as in y=test_mse,seconds",
     "kind": "curves, heatmap or chosen",
     "band": "two quantiles, as in band=0.1,0.9, or null",
