@@ -5,6 +5,7 @@ from krbench.data._gram import Gram
 from krbench.data._images import MNIST, Digits, FashionMNIST
 from krbench.data._own import Arrays, File
 from krbench.data._synthetic import Synthetic
+from krbench.data._table import Table
 from krbench.data._uci import UCI
 from krbench.data._yearmsd import YearMSD
 
@@ -17,9 +18,11 @@ __all__ = [
     "File",
     "Gram",
     "Synthetic",
+    "Table",
     "YearMSD",
 ]
 
 _REGISTRY: dict[str, type[_Data]] = {
-    data.name: data for data in (Synthetic, YearMSD, UCI, MNIST, FashionMNIST, Digits, File, Gram)
+    data.name: data
+    for data in (Synthetic, YearMSD, Table, UCI, MNIST, FashionMNIST, Digits, File, Gram)
 }
