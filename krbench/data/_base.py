@@ -1,7 +1,7 @@
 """The contract between data sets and the rest of the package."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -80,6 +80,10 @@ class Source(ABC):
     @property
     def has_features(self) -> bool:
         return self.gram is None
+
+    @property
+    def feature_columns(self) -> Sequence[str]:
+        return self.encoder.feature_columns
 
     @abstractmethod
     def train(self, seed: int, trial: int, n: int, resample: int = 0) -> Rows:

@@ -147,6 +147,14 @@ class Encoder:
             names += [columns[j] + endings[-1 if np.isnan(s) else int(s)] for s in states]
         return names
 
+    @property
+    def feature_columns(self) -> list[str]:
+        """The column behind each feature. Those without a name are x1, x2 and so on."""
+        if self.origins is None:
+            return self.names or []
+        columns, named = self.columns, is_named(self._kinds.labels)
+        return [columns[j] if named else f"x{j + 1}" for j in self.origins]
+
     def _settled(self, frame: pd.DataFrame) -> pd.DataFrame:
         return self._kinds.settled(frame, Notation(), "x", "leave that row out")
 
