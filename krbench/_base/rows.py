@@ -1,6 +1,6 @@
 """Rows as plain arrays, and the little that a kernel or an estimator may ask of their source."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -39,6 +39,10 @@ class Inputs(Protocol):
     pool: int | None  # their number; None where rows are drawn as needed
     gram: Array | None  # a precomputed kernel matrix, whose rows the inputs then only number
     centred: bool  # a linear smoother takes the mean of its own n labels off y
+
+    @property
+    def feature_columns(self) -> Sequence[str]:
+        """The name of the column behind each feature."""
 
     def first(self, seed: int, trial: int, n: int, resample: int) -> Array:
         """The first n of one of a trial's training sets, or all if there are fewer."""

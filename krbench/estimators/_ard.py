@@ -1,6 +1,7 @@
 """Kernel ridge regression with a lengthscale for each feature, by maximum marginal likelihood."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -35,6 +36,7 @@ from krbench.kernels._stationary import MEDIAN_ROWS, Stationary
 
 MOST_ROWS = 100_000
 _USUAL_STEPS = 45
+_MOST_NAMES = 30  # in the table's `relevance`
 _STOPPED = Note(
     f"estimator=ard stopped some searches at {MOST_STEPS} steps, while still improving."
 )
@@ -104,7 +106,7 @@ class ARD(KernelModel):
 
     def _fits(self, context: Context, problem: Problem, cells: Sequence[Cell]) -> Iterator[Fit]:
         kernel, start = context.kernel, Scaling.of(context.source.reference(MEDIAN_ROWS))
-        unit, d = mean_diagonal(context), len(start.scales)
+        unit, d, names = mean_diagonal(context), len(start.scales), context.source.feature_columns
         if isinstance(kernel.spec, Stationary):
             kernel, stretch = kernel.with_lengthscale(1.0), 1
         else:  # a profile takes r²/d, which should start near 1
@@ -123,7 +125,7 @@ class ARD(KernelModel):
             found = replace(found, shift=found.shift * unit, shared=found.shared * unit)
             inputs = replace(start, scales=start.scales * found.lengthscales / math.sqrt(stretch))
             served = sorted(cell for cell in cells if min(cell.n, self.rows) == rows)
-            yield from self._solved(kernel, inputs, found, problem, served)
+            yield from self._solved(kernel, inputs, found, problem, served, names)
 
     def _solved(
         self,
@@ -132,6 +134,7 @@ class ARD(KernelModel):
         found: Found,
         problem: Problem,
         cells: list[Cell],
+        names: Sequence[str],
     ) -> Iterator[Fit]:
         mapped, sizes = replace(problem, x=inputs(problem.x[: cells[-1].n])), [c.n for c in cells]
         matrix = gram(kernel, mapped.x, problem.groups, found.shared)
@@ -145,8 +148,8 @@ class ARD(KernelModel):
             columns["shared_noise"] = found.shared
         for cell in cells[: len(fits.sizes)]:
             process = replace(fits.process(cell.n, kernel), inputs=inputs, shared=found.shared)
-            imprecise = {"imprecise": cell.n >= doubt}
-            choices[cell] = Choice(process, columns | imprecise, (_STOPPED,) * found.stopped)
+            own = {"imprecise": cell.n >= doubt, "relevance": _relevance(process.x, names)}
+            choices[cell] = Choice(process, columns | own, (_STOPPED,) * found.stopped)
         del matrix, fits
         yield from chosen_fits(problem, choices)
 
@@ -170,3 +173,13 @@ class ARD(KernelModel):
         )
         remedy = "Or lower estimator.rows." if searching > solving else ""
         return Cost(flops, max(searching, solving, reference_bytes(context)), (plan,), remedy)
+
+
+def _relevance(z: Tensor, names: Sequence[str]) -> dict[str, float]:
+    """Each column's share of the squared distances between the rows, as the kernel sees them."""
+    variances, shares = z.var(0, correction=0), Counter[str]()
+    for name, share in zip(
+        names, (variances / variances.sum()).nan_to_num(0).tolist(), strict=True
+    ):
+        shares[name] += share
+    return dict(shares.most_common(_MOST_NAMES))

@@ -21,7 +21,9 @@ def training(context: Context, problem: Problem) -> Training:
     x, y = problem.x.cpu().numpy(), problem.targets.cpu().numpy()
     groups = None if problem.groups is None else problem.groups.cpu().numpy()
     seed = int(context.generator(f"model {context.resample}").integers(2**31))
-    return Training(x, y, groups, problem.frame, context.kernel.given, seed=seed)._within(context)
+    kernel, columns = context.kernel.given, context.source.feature_columns
+    train = Training(x, y, groups, problem.frame, kernel, seed=seed, columns=columns)
+    return train._within(context)
 
 
 def guarded_fits(

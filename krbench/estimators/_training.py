@@ -1,5 +1,6 @@
 """What an estimator is fitted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -48,6 +49,7 @@ class Training:
     frame: the same rows in the data's own form, with its names, gaps and dtypes.
     kernel, ridge: for the estimators that take them.
     seed: below 2³¹. In a run it depends on the seed, the trial and the training set, but not on n.
+    columns: the name of the column behind each feature. Unless it has d names, they are x1, x2, ….
     """
 
     x: Array
@@ -57,6 +59,7 @@ class Training:
     kernel: Kernel = field(default_factory=RBF)
     ridge: float = 0.0
     seed: int = 0
+    columns: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         x, y = np.asarray(self.x, np.float64), np.asarray(self.y, np.float64)
@@ -64,6 +67,8 @@ class Training:
             shapes = f"x has shape {x.shape}, and y has {y.shape}"
             raise KrbenchError(f"Training: {shapes}. Give (n, d), and (n,) or (n, outputs).")
         vars(self).update(x=x, y=y.reshape(len(x), -1))
+        if len(self.columns) != x.shape[1]:
+            vars(self)["columns"] = [f"x{number + 1}" for number in range(x.shape[1])]
 
     @property
     def n(self) -> int:
@@ -86,7 +91,7 @@ class Training:
     @cached_property
     def _context(self) -> Context:
         """Rows that no run handed out stand alone."""
-        kernel = BoundKernel(self.kernel, _OwnInputs(self.x), torch.device("cpu"))
+        kernel = BoundKernel(self.kernel, _OwnInputs(self.x, self.columns), torch.device("cpu"))
         kernel.check()
         return Context(kernel, self.seed, 0)
 
@@ -99,8 +104,8 @@ class _OwnInputs:
     gram: Array | None = None
     centred = True
 
-    def __init__(self, x: Array) -> None:
-        self._x, self.d = x, x.shape[1]
+    def __init__(self, x: Array, columns: Sequence[str]) -> None:
+        self._x, self.d, self.feature_columns = x, x.shape[1], columns
         self.pool: int | None = len(x)
 
     def first(self, seed: int, trial: int, n: int, resample: int) -> Array:

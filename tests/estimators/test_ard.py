@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import oracle
+import pandas as pd
 import plain
 import pytest
 import torch
@@ -83,6 +84,16 @@ def test_it_finds_the_feature_that_matters_and_fits_with_what_it_reports():
         assert row.test_mse == approx(oracle.mse(with_intercept(gram, cross, y, shift), DATA[3]))
         cost = partial(naive, matern, X[: row.n][:60], y[:60])
         assert slopes(cost, np.log([*scales, shift])) == approx([0] * 4, abs=2e-3)
+
+
+def test_it_names_the_columns_that_matter():
+    shades = np.array(["pale", "dark", "red", "blue"])[np.arange(80) % 4]
+    frame = pd.DataFrame({"idle": 1e3 * X[:, 1], "shade": shades, "carat": X[:, 0]})
+    data = kb.data.Arrays(frame, DATA[1][:, 0] + (shades == "red"))
+    shares = json.loads(plain.run(data, "matern", estimator=ARD()).relevance[0])
+    assert list(shares)[2:] == ["idle"] and shares["idle"] < 0.01
+    assert sum(shares.values()) == approx(1, abs=1e-3)
+    assert next(iter(ARD().fit(Training(X, DATA[1])).chosen["relevance"])) == "x1"
 
 
 def test_a_profile_of_ones_own_does_as_the_same_built_in_kernel():

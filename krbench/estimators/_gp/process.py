@@ -76,7 +76,7 @@ class Process:
     @cached_property
     def scale(self) -> Tensor:
         """σ² of each output. Rows of one group are alike, so there left-out groups measure it."""
-        if self.groups is not None and self.left_out.residuals.isfinite().all():
+        if self.groups is not None and 1 < len(self.groups.unique()) < len(self.x):
             return (self.left_out.residuals.square() / self.left_out.variances).mean(0)
         return self.fit / max(len(self.x) - 1, 1)
 
