@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.linalg import solve_triangular
 
 from krbench._solvers import rank, route
-from krbench._solvers.blas import fastest
+from krbench._solvers.blas import SHORT_FLOPS, fastest
 from krbench._solvers.matrices import BLOCK_SIDE, Matrices, cross_product
 from krbench._solvers.panels import Lower, allocate
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape, System, grouped
@@ -22,7 +22,6 @@ from krbench._solvers.routes.prefix import trusted_floor
 
 _MOST_ROWS = 1024
 _MOST_BYTES = 2**28
-_LEAST_FLOPS = 1e7  # from here on, MKL's own batch is the slower
 
 Sets = Sequence[Sequence[Cell]]  # the sorted cells of each training set
 Batch = dict[int, list[Cell]]  # the cells that it takes from each set, by the set's number
@@ -132,7 +131,7 @@ def _solve(system: System, sets: list[_Set], cells: Sequence[Cell], space: Tenso
         for start, stop, panel in each.gram.leading(n):
             matrix[start:, start:stop] = panel
     factors.diagonal(dim1=1, dim2=2).add_(shift)
-    with fastest(len(sets) * n**3 / 3, space.is_cpu, _LEAST_FLOPS) as blas:
+    with fastest(len(sets) * n**3 / 3, space.is_cpu, SHORT_FLOPS) as blas:
         factored = blas.factor_each_(factors)
 
     labels = space.new_zeros(len(sets), n, len(cells), sets[0].problem.shape.columns)

@@ -21,6 +21,7 @@ from torch import Tensor
 
 # torch's threads spin for some milliseconds after their work, so only a long operation gains.
 _LEAST_FLOPS = 2e9
+SHORT_FLOPS = 1e7  # the same for small matrices, on which MKL gains little from its threads
 _FAST_KERNELS = ("Haswell", "Zen", "SkylakeX", "Cooperlake", "SapphireRapids")
 _SMALL_TRIANGLE = 96
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
+from pandas.util import hash_array
 
 from krbench._base.notes import Note
 from krbench._base.random import generator
@@ -29,7 +30,9 @@ def hashes(x: NDArray[Any]) -> Hashes:
 
 
 def with_target(features: Hashes, y: NDArray[Any]) -> Hashes:
-    return features * _ODD + hashes(y)
+    for column in np.add(y, 0.0, dtype=np.float64).T:
+        features = features * _ODD + hash_array(column)
+    return features
 
 
 def copy_groups(x: NDArray[Any], y: NDArray[Any], rows: Hashes | None = None) -> Indices | None:
@@ -38,13 +41,16 @@ def copy_groups(x: NDArray[Any], y: NDArray[Any], rows: Hashes | None = None) ->
     Discrete data repeats by chance, and keeping such rows apart would make a model look worse
     than it is. `rows` are the hashes of x and y together, where they are known.
     """
-    groups = numbered(with_target(hashes(x), y) if rows is None else rows)
-    repeats = len(x) - 1 - groups.max()
-    if repeats < _MANY * len(x):
+    rows = with_target(hashes(x), y) if rows is None else rows
+    if (repeats := _repeats(rows)) < _MANY * len(x):
         return None
     rng = generator(0, 0, "copies")
     shuffled = with_target(hashes(rng.permuted(x, axis=0)), rng.permutation(y))
-    return groups if repeats >= _OVER_CHANCE * (len(x) - len(np.unique(shuffled))) else None
+    return numbered(rows) if repeats >= _OVER_CHANCE * _repeats(shuffled) else None
+
+
+def _repeats(rows: Hashes) -> int:
+    return np.count_nonzero(np.diff(np.sort(rows)) == 0)
 
 
 def numbered(keys: NDArray[Any]) -> Indices:

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
 
+from krbench._solvers.blas import SHORT_FLOPS, Torch, fastest
 from krbench._solvers.eigh import MOST_SVD_ROWS, svd_driver
 from krbench._solvers.matrices import Matrices, blocks, stream_rows
-from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.problem import Cells, Features, Fit, Problem, Shape, System, grouped
 from krbench._solvers.rank import EPS, cutoff
 from krbench._solvers.route import CALL, EIGH, QR, SVD, Route, Step
@@ -77,7 +77,8 @@ def _absorb(factor: Tensor, features: Features, x: Tensor, targets: Tensor) -> T
     if len(stack) <= features.count:
         return stack  # Q = I serves while there are no more rows than features
     if len(x) > 4 * columns and _looks_independent(factor[:, : features.count]):
-        from_sums = _factor_from_sums(stack, features.count)
+        with fastest(stack.numel() * columns, stack.is_cpu, SHORT_FLOPS) as blas:
+            from_sums = _factor_from_sums(blas, stack, features.count)
         if from_sums is not None:
             return from_sums
     return torch.geqrf(stack)[0][:columns].triu()
@@ -90,24 +91,22 @@ def _looks_independent(factor: Tensor) -> bool:
     return bool((factor.diagonal().square() > 4 * _INDEPENDENT * factor.square().sum(0)).all())
 
 
-def _factor_from_sums(stack: Tensor, count: int) -> Tensor | None:
+def _factor_from_sums(blas: Torch, stack: Tensor, count: int) -> Tensor | None:
     """R by a Cholesky factor of stackᵀstack, if the `count` features are far from dependent.
 
     That is three times faster than reflections, and then loses at most five digits.
     """
-    columns = stack.shape[1]
-    half = Lower.empty(stack, columns, panel_width(columns))
-    for start, stop, panel in half:
-        torch.mm(stack[:, start:].T, stack[:, start:stop], out=panel)
-    sums = half.dense()
-    own = sums[:count, :count]
+    sums = stack.new_zeros(stack.shape[1], stack.shape[1])
+    blas.subtract_square_(sums, stack.T)
+    own = sums.neg_()[:count, :count]
     if torch.linalg.cholesky_ex(own - torch.diag(_INDEPENDENT * own.diagonal())).info:
         return None
     root, factor = torch.linalg.cholesky(own), torch.zeros_like(sums)
     projected = solve_triangular(root, sums[count:, :count].T, upper=False)
     factor[:count] = torch.cat([root.T, projected], 1)
     # The labels may lie in the features' span, where sums would lose what is left of them.
-    left = stack[:, count:] - stack[:, :count] @ solve_triangular(root.T, projected, upper=True)
+    left, weights = stack[:, count:].clone(), solve_triangular(root.T, projected, upper=True)
+    blas.add_product_(left, stack[:, :count], weights, -1)
     factor[count:, count:] = torch.linalg.qr(left, mode="r").R
     return factor
 

@@ -21,8 +21,10 @@ def find_totals(frame: pd.DataFrame) -> tuple[NDArray[np.bool_], list[str], list
 
     Ask before any column is left out, since that column may hold the word Total.
     """
-    x, labels, ends = as_numbers(frame), _labels(frame), (0, len(frame) - 1)
     ordinary = np.ones(len(frame), bool)
+    if _surely_none(frame):
+        return ordinary, [], []
+    x, labels, ends = as_numbers(frame), _labels(frame), (0, len(frame) - 1)
     ordinary[list(labels)] = False
     with np.errstate(over="ignore", invalid="ignore"):
         known = np.isfinite(x) & ordinary[:, None]
@@ -44,6 +46,16 @@ def find_totals(frame: pd.DataFrame) -> tuple[NDArray[np.bool_], list[str], list
         [f"left out the totals in {names}"] * bool(totals),
         [f"{cause}, {advice}" for cause in doubtful[:1]],
     )
+
+
+def _surely_none(frame: pd.DataFrame) -> bool:
+    """Whether it holds only numbers, and neither end holds a sum. That takes no copy of it."""
+    if other_than_numbers(frame) or frame.empty:
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        numbers = frame.astype(np.float64)
+        sums, ends = numbers.sum(skipna=False).to_numpy(), numbers.iloc[[0, -1]].to_numpy()
+        return bool(np.isfinite(sums).all() and not _near(ends, sums - ends).any())
 
 
 def _labels(frame: pd.DataFrame) -> dict[int, tuple[int, str, bool]]:
