@@ -45,7 +45,7 @@ ONCE = {"trials": 1, "decomposition": "none"}
 
 def rows(data, n, trial=0):
     """The rows of one trial, scaled."""
-    source = data._open(Path(os.environ.get("KRBENCH_DATA", "datasets")))
+    source = data._open(Path(os.environ.get("KRBENCH_DATA", "datasets"))).for_trial(trial)
     train, test = source.train(0, trial, min(n, source.pool)), source.test(0, trial, 1000)
     return train.x, train.y[:, 0], test.x, test.y[:, 0]
 
@@ -113,9 +113,12 @@ def speed(options):
 
 def suite(options):
     """RMSE over the other version's on the suite's sets, each the mean of `--rounds` trials."""
+    from krbench.data._table import SETS as TABLES  # which the other version may lack
+
     problems, labels = [], []
-    for name, trial in product(options.sets or SUITE_UCI, range(options.rounds)):
-        data = rows(kb.data.UCI(name), 1000, trial)
+    names = options.sets or [*SUITE_UCI, *(name for name in TABLES if name != "hotel_rates")]
+    for name, trial in product(names, range(options.rounds)):
+        data = rows((kb.data.Table if name in TABLES else kb.data.UCI)(name), 1000, trial)
         sizes = sorted({min(n, len(data[0])) for n in (30, 100, 300, 1000)})
         for kernel, estimator in (("RBF", "Tuned"), ("Matern", "Tuned"), ("Matern", "ARD")):
             problems.append((data, kernel, estimator, sizes))
