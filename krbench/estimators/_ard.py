@@ -19,6 +19,7 @@ from krbench._solvers.route import CALL, CHOLESKY, matrix_flops, prediction_byte
 from krbench.estimators._chosen import (
     Choice,
     chosen_fits,
+    deviation_bytes,
     deviation_flops,
     mean_diagonal,
     median,
@@ -154,21 +155,21 @@ class ARD(KernelModel):
         yield from chosen_fits(problem, choices)
 
     def _cost(
-        self, context: Context, shape: Shape, folds: Sequence[Sequence[Cell]], memory: float
+        self, context: Context, shape: Shape, sets: Sequence[Sequence[Cell]], memory: float
     ) -> Cost:
         flops, searches = 0.0, 0
-        for cells in folds:
+        for cells in sets:
             for rows, n in {min(cell.n, self.rows): cell.n for cell in cells}.items():
                 step = CALL + 1.5 * CHOLESKY * rows**3 + (300 + 3 * shape.d) * rows**2
                 flops += _USUAL_STEPS * step + CHOLESKY * n**3 + matrix_flops(n, shape)
                 searches += 1
             flops += sum(deviation_flops(cell.n, shape) for cell in cells)
-        n, rows = folds[0][-1].n, min(folds[0][-1].n, self.rows)
+        n, rows = sets[0][-1].n, min(sets[0][-1].n, self.rows)
         searching = (3 + 3 * (shape.group_rows > 1)) * triangle_bytes(rows) + 64 * rows * shape.d
         solving = triangle_bytes(n) + evaluation_bytes(n, shape, None) + 8 * n * shape.d
-        solving += prediction_bytes(n, len(folds[0]), shape)
+        solving += prediction_bytes(n, len(sets[0]), shape) + deviation_bytes(n, shape)
         plan = (
-            f"ard: {sum(map(len, folds)):,} fits up to n = {n:,}, from {searches:,} searches of "
+            f"ard: {sum(map(len, sets)):,} fits up to n = {n:,}, from {searches:,} searches of "
             f"about {_USUAL_STEPS} steps on up to {rows:,} rows"
         )
         remedy = "Or lower estimator.rows." if searching > solving else ""

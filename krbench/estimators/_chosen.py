@@ -12,7 +12,7 @@ from krbench._base.notes import Note
 from krbench._base.rows import Array
 from krbench._solvers.matrices import diagonal_of
 from krbench._solvers.problem import Cell, Fit, Problem, Shape
-from krbench._solvers.route import CHOLESKY, matrix_flops
+from krbench._solvers.route import CHOLESKY, matrix_flops, triangle_bytes
 from krbench.estimators._gp import Process
 from krbench.estimators._training import Context
 from krbench.kernels._distances import median_distance
@@ -40,7 +40,8 @@ def chosen_fits(problem: Problem, choices: Mapping[Cell, Choice]) -> Iterator[Fi
         together = replace(processes[-1], weights=weights, intercept=intercepts)(problem.x_test)
         for cell, predictions in zip(cells, together.chunk(len(cells), 1), strict=True):
             process, deviations = choices[cell].process, None
-            if "deviation" in problem.wants:  # from a copy, so that no factor is kept
+            if "deviation" in problem.wants and cell.n > 1:  # one label shows no scatter
+                # From a copy, so that no factor is kept.
                 deviations = replace(process).deviation(problem.x_test).cpu().numpy()
             train_mse = process.residuals().square().sum().item() / cell.n
             known = {"lam": process.shift / cell.n, "rank": cell.n, "train_mse": train_mse}
@@ -58,6 +59,11 @@ def deviation_flops(n: int, shape: Shape) -> float:
     """Each size factors its own choice again."""
     each = CHOLESKY * n**3 + n**2 * shape.n_test + matrix_flops(n, shape)
     return each * ("deviation" in shape.wants)
+
+
+def deviation_bytes(n: int, shape: Shape) -> float:
+    """With groups, the factor's inverse is held beside it, and once more as a square."""
+    return 4 * triangle_bytes(n) * ("deviation" in shape.wants and shape.group_rows > 1)
 
 
 def reference_bytes(context: Context) -> float:
