@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
-from pandas.util import hash_array
 
 from krbench._base.notes import Note
 from krbench._base.random import generator
@@ -30,6 +29,8 @@ def hashes(x: NDArray[Any]) -> Hashes:
 
 
 def with_target(features: Hashes, y: NDArray[Any]) -> Hashes:
+    from pandas.util import hash_array
+
     for column in np.add(y, 0.0, dtype=np.float64).T:
         features = features * _ODD + hash_array(column)
     return features

@@ -35,12 +35,15 @@ class Scaling:
 
     def __call__(self, block: Array) -> Array:
         """In place. A gap where the pool has none gets the mean, as any other has."""
-        np.copyto(block, self.mean, where=np.isnan(block))
+        if (gaps := np.isnan(block)).any():
+            np.copyto(block, self.mean, where=gaps)
         for column in self._rounded:
             level, values = self.mean[column], block[:, column]
             values[np.abs(values - level) <= _SINGLE_ROUNDING * abs(level)] = level
-        block -= self.offset
-        block /= self.divisor
+        if self.offset.any():
+            block -= self.offset
+        if (self.divisor != 1).any():
+            block /= self.divisor
         return block
 
     def notes(self, names: Sequence[str] | None) -> list[Note]:
