@@ -17,13 +17,15 @@ if _typing.TYPE_CHECKING:
     from krbench._results.store import load
     from krbench._run.experiment import Experiment
     from krbench._run.fit import fit
+    from krbench._run.regressor import Regressor
     from krbench._run.runner import forecast, run
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Experiment",
     "Extra",
     "KrbenchError",
+    "Regressor",
     "compare",
     "data",
     "estimators",
@@ -43,6 +45,7 @@ __all__ = [
 _HOMES = {
     "Experiment": "_run.experiment",
     "Extra": "_extras.base",
+    "Regressor": "_run.regressor",
     "compare": "_analysis.compare",
     "fit": "_run.fit",
     "forecast": "_run.runner",

@@ -5,42 +5,46 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from krbench._base import checks
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.notes import say
-from krbench._extras.base import Context
+from krbench._base.rows import Array
 from krbench._run.cost import Estimate
 from krbench._run.experiment import Experiment
 from krbench._run.measuring import Measuring
+from krbench._run.predictor import Predictor
 from krbench._run.runner import Folder, open_jobs
-from krbench.data._base import Array
-from krbench.estimators._base import Fitted
-from krbench.estimators._guarded import cause_of, fitted_alone, predicted, training
+from krbench.estimators._guarded import cause_of, fitted_alone, training
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """A fitted predictor. Inputs and outputs are in the data's own units.
+class FittedModel:
+    """It pickles, and needs no data file. Inputs and outputs are in the data's own units.
 
-    x_test, y_test: the trial's test rows. A single output is a vector.
+    x_train, y_train, x_test, y_test: the trial's rows. A single output is a vector. A table with
+        words or dates is a DataFrame.
     chosen: what tuning chose, under the names of the table's columns.
+    model: a wrapped regressor, or else what the estimator's `fit` returned.
     """
 
+    x_train: Any = field(repr=False)
+    y_train: Array = field(repr=False)
     x_test: Any = field(repr=False)
     y_test: Array = field(repr=False)
     chosen: Mapping[str, Any]
-    _context: Context = field(repr=False)
-    _fitted: Fitted = field(repr=False)
+    model: Any = field(repr=False)
+    _predictor: Predictor = field(repr=False)
+    _gram_rows: int | None = field(repr=False)  # of a precomputed kernel
 
-    def predict(self, x: ArrayLike) -> Array:
-        """A prediction for each row of x, shaped as `y_test` is."""
-        source = self._context.source
-        rows, gram = source.encoder(x), source.gram
-        if gram is not None and not np.isin(rows, np.arange(len(gram))).all():
-            raise KrbenchError(f"predict: give numbers of K's rows, from 0 to {len(gram) - 1:,}.")
-        return _as_given(predicted(self._fitted, rows, source.outputs))
+    def predict(self, x: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """A prediction for each row of x, shaped as `y_test` is. A frame is read by name.
+
+        With `return_std`, also the standard deviation of each new label, noise included.
+        """
+        if (rows := self._gram_rows) and not np.isin(self._predictor.encoder(x), range(rows)).all():
+            raise KrbenchError(f"predict: give numbers of K's rows, from 0 to {rows - 1:,}.")
+        return self._predictor.predict(x, return_std)
 
 
 def fit(
@@ -52,7 +56,7 @@ def fit(
     trial: int = 0,
     data_dir: Folder = None,
     device: str = "cpu",
-) -> Model:
+) -> FittedModel:
     """The model behind one row of `run`'s table, fitted to the trial's first training set.
 
     n, ridge, ridge_decay: each is needed where the experiment's grid has several.
@@ -61,9 +65,9 @@ def fit(
     if not isinstance(experiment, Experiment):
         raise bad_value("experiment", experiment, "give one kb.Experiment.")
     trial = checks.integer("trial", trial, least=0)
-    cell: dict[str, Any] = {"n": n, "ridge": ridge, "ridge_decay": ridge_decay}
-    cell = {key: value for key, value in cell.items() if value is not None}
-    alone = replace(experiment, **cell, trials=1, decomposition="none", extras=(), spectrum=None)
+    grid: dict[str, Any] = {"n": n, "ridge": ridge, "ridge_decay": ridge_decay}
+    grid = {key: value for key, value in grid.items() if value is not None}
+    alone = replace(experiment, **grid, trials=1, decomposition="none", extras=(), spectrum=None)
     alone = alone if n is None else replace(alone, cut_to_pool=False)
     (job,) = open_jobs(Measuring, alone, data_dir, device)
     for key, values in job.axes.items():
@@ -71,25 +75,21 @@ def fit(
             raise bad_value(key, list(values), f"kb.fit makes one model. Pass one {key}= to it.")
     Estimate(job, job.folds).check_memory()
 
-    context, (cells,) = job.context(trial), job.folds
-    source, seed = context.source, experiment.seed
-    problem = job.problem(trial, 0, cells[0].n)
+    context, ((cell,),), estimator = job.context(trial), job.folds, job.binding(trial).estimator
     try:
-        fitted = fitted_alone(job.binding(trial).estimator, training(context, problem), cells[0])
+        fitted = fitted_alone(estimator, training(context, job.problem(trial, 0, cell.n)), cell)
     except KrbenchError:
         raise
     except Exception as error:
-        cause = cause_of(error)
-        raise KrbenchError(f"n={cells[0].n}: the fit's status is failed. {cause}") from error
-    say(
-        *job.notes,
-        *job.binding(trial).estimator._describe(context)[1],
-        *getattr(fitted, "_notes", ()),
+        raise KrbenchError(f"n={cell.n}: the fit's status is failed. {cause_of(error)}") from error
+    say(*job.notes, *estimator._describe(context)[1], *getattr(fitted, "_notes", ()))
+
+    source, draw = context.source, (experiment.seed, trial)
+    shape = () if source.outputs == 1 else (source.outputs,)
+    predictor = Predictor(estimator, fitted, source.encoder, shape)
+    train, test = (
+        (source.encoder.as_given(rows.frame), rows.y.reshape(-1, *shape))
+        for rows in (source.train(*draw, cell.n), source.test(*draw, job.n_test))
     )
-    chosen = dict(getattr(fitted, "chosen", {}))
-    test = source.test(seed, trial, job.n_test)
-    return Model(source.encoder.as_given(test.frame), _as_given(test.y), chosen, context, fitted)
-
-
-def _as_given(outputs: Array) -> Array:
-    return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+    gram_rows = None if source.gram is None else len(source.gram)
+    return FittedModel(*train, *test, predictor.chosen, predictor.model, predictor, gram_rows)

@@ -1,5 +1,8 @@
 """`kb.fit` gives the model behind a row of the table."""
 
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +10,7 @@ import pandas as pd
 import plain
 import pytest
 from pytest import approx
+from sklearn.linear_model import BayesianRidge
 from sklearn.svm import SVR
 
 import krbench as kb
@@ -20,6 +24,7 @@ EXPERIMENT = kb.Experiment(
     trials=2,
     decomposition="none",
 )
+BUILT_IN = kb.estimators._REGISTRY
 OTHERS = {"sklearn": Sklearn(SVR()), "nystrom": Nystrom(9)}
 
 
@@ -27,15 +32,15 @@ def mse(model):
     return np.square(model.predict(model.x_test) - model.y_test).sum() / len(model.y_test)
 
 
-@pytest.mark.parametrize("name", kb.estimators._REGISTRY)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_every_estimator_gives_the_tables_error_and_choice(name):
-    estimator = OTHERS.get(name) or kb.estimators._REGISTRY[name]()
+    estimator = OTHERS.get(name) or BUILT_IN[name]()
     experiment = replace(EXPERIMENT, estimator=estimator)
     row = kb.run(experiment).sort_values(["trial", "n", "ridge"]).iloc[-1]
     model = kb.fit(experiment, n=25, ridge=1e-3, trial=1)
     assert mse(model) == approx(row.test_mse, rel=1e-7)
     assert model.y_test.mean() > 90 and model.x_test.shape[1] == 3
-    assert bool(model.chosen) == (name in ("tuned", "ard"))
+    assert bool(model.chosen) == (name in ("tuned", "ard", "blend"))
     if name == "tuned":
         assert model.chosen == approx(row[["lam", "chosen_lengthscale"]].to_dict())
 
@@ -53,6 +58,40 @@ def test_other_kinds_of_data(data):
     model = kb.fit(experiment)
     assert model.y_test.ndim == 1
     assert mse(model) == approx(kb.run(experiment).test_mse[0], rel=1e-7)
+
+
+def test_every_saved_model_predicts_in_a_new_process_without_its_data(tmp_path):
+    frame = pd.DataFrame(X, columns=list("abc")).assign(wall=["brick", "stone"] * 30, y=Y[:, 0])
+    frame.loc[::9, "a"] = np.nan
+    frame.to_csv(path := tmp_path / "mine.csv", index=False)
+    experiment = kb.Experiment(kb.data.File(path), n=25, ridge=1e-3)
+    estimators = [OTHERS.get(name) or kind() for name, kind in BUILT_IN.items()]
+    models = [kb.fit(replace(experiment, estimator=each)) for each in estimators]
+    models += [kb.fit(replace(experiment, kernel=kind())) for kind in kb.kernels._REGISTRY.values()]
+    saved = [(model, model.predict(frame.drop(columns="y"))) for model in models]
+    (tmp_path / "saved").write_bytes(pickle.dumps((frame.drop(columns="y"), saved)))
+    path.unlink()
+    script = (
+        "import pickle, numpy; x, saved = pickle.load(open('saved', 'rb'))\n"
+        "for model, expected in saved: numpy.testing.assert_allclose(model.predict(x), expected)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_saved_model_holds_its_own_rows_and_not_the_pool():
+    x, y, _, _ = plain.rows(20_000, 10)
+    for estimator in (kb.estimators.KRR(), kb.estimators.Tuned(), kb.estimators.RandomFeatures(9)):
+        experiment = kb.Experiment(kb.data.Arrays(x, y), estimator=estimator, n_test=10)
+        assert len(pickle.dumps(kb.fit(experiment, n=20, ridge=0.1))) < x.nbytes / 20
+
+
+def test_it_gives_its_training_rows_and_a_wrapped_model():
+    rows = plain.arrays(X, Y[:, 0], X + 1, Y[:, 1])
+    model = kb.fit(kb.Experiment(rows, estimator=Sklearn(BayesianRidge()), n=20))
+    assert (model.x_train == X[:20]).all() and (model.y_train == Y[:20, 0]).all()
+    direct = BayesianRidge().fit(X[:20], Y[:20, 0])
+    assert model.model.coef_ == approx(direct.coef_)
+    assert np.allclose(model.predict(X, return_std=True), direct.predict(X, return_std=True))
 
 
 def test_a_frame_is_read_by_name():
