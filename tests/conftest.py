@@ -1,8 +1,10 @@
 import gc
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -26,3 +28,16 @@ def real_data():
     if not (_REAL_DATA / "as-found").is_dir():
         pytest.skip("needs the real data sets")
     return _REAL_DATA
+
+
+@pytest.fixture(autouse=True)
+def no_network(monkeypatch):
+    """A test may download only from a server of its own."""
+    send = requests.Session.send
+
+    def guarded(session, request, **settings):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", "localhost"):
+            pytest.fail(f"a test asked for {request.url}")
+        return send(session, request, **settings)
+
+    monkeypatch.setattr(requests.Session, "send", guarded)

@@ -67,7 +67,9 @@ def test_every_saved_model_predicts_in_a_new_process_without_its_data(tmp_path):
     experiment = kb.Experiment(kb.data.File(path), n=25, ridge=1e-3)
     estimators = [OTHERS.get(name) or kind() for name, kind in BUILT_IN.items()]
     models = [kb.fit(replace(experiment, estimator=each)) for each in estimators]
-    models += [kb.fit(replace(experiment, kernel=kind())) for kind in kb.kernels._REGISTRY.values()]
+    kernels = [kind() for name, kind in kb.kernels._REGISTRY.items() if name != "gpytorch"]
+    kernels.append(kb.kernels.GPyTorch({"_target_": "gpytorch.kernels.RBFKernel"}))
+    models += [kb.fit(replace(experiment, kernel=each)) for each in kernels]
     saved = [(model, model.predict(frame.drop(columns="y"))) for model in models]
     (tmp_path / "saved").write_bytes(pickle.dumps((frame.drop(columns="y"), saved)))
     path.unlink()
