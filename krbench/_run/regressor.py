@@ -58,8 +58,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         codes = copy_groups(x, y.reshape(len(y), -1)) if groups is None else _numbered(groups)
         order = _shuffled(len(y), codes)
         codes = None if codes is None else _numbered(codes[order])
-        frame, kernel = encoder.frame(X).iloc[order], checked.kernel
-        train = Training(x[order], y[order], codes, frame, kernel, ridge)
+        frame, columns = encoder.frame(X).iloc[order], encoder.feature_columns
+        train = Training(x[order], y[order], codes, frame, checked.kernel, ridge, columns=columns)
         with seeded(train.seed):
             fitted = estimator.fit(train)
         say(*encoder.notes, *getattr(fitted, "_notes", ()))

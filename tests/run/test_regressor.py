@@ -49,6 +49,7 @@ def test_a_frame_with_gaps_words_and_dates():
     model = kb.Regressor().fit(frame[:100], y[:100])
     mean, deviation = model.predict(frame[100:].iloc[:, ::-1], return_std=True)
     assert mean == approx(y[100:], abs=0.2) and (deviation > 0).all()
+    assert sorted(model.chosen_["relevance"]) == ["age", "size", "sold", "wall"]
     assert np.isfinite(model.predict(frame[:2].assign(wall="Glass"))).all()
 
 
