@@ -77,13 +77,15 @@ def beaten(results: pd.DataFrame) -> float:
     return (kb.compare(results)["verdict"] == "worse").mean()
 
 
-def held(repeats: int, sets: int, models: int = 5, heavy: bool = False) -> dict[str, float]:
+def held(
+    repeats: int, sets: int, models: int = 5, heavy: bool = False, gap: float = 0.15
+) -> dict[str, float]:
     """The share of intervals that hold the mean over all sets of the kind. Each n is a repeat."""
 
     def logs(seed: int, count: int) -> np.ndarray:
         rng, shape = np.random.default_rng(seed), (count, models)
         noise = rng.standard_t(3, shape) if heavy else rng.normal(size=shape)
-        return np.linspace(0, 0.6, models) + 0.3 * noise
+        return gap * np.arange(models) + 0.3 * noise
 
     every = logs(0, 500_000)
     truth = {
@@ -125,9 +127,10 @@ def eight() -> None:
 def ranks() -> None:
     print("The 95% intervals of five models hold, in 400 repeats")
     for sets in (6, 12, 27):
-        for heavy in (False, True):
-            shares = (f"{name} {share:.1%}" for name, share in held(400, sets, 5, heavy).items())
-            print(f"  {sets} sets{', heavy tails' * heavy}:", *shares)
+        kinds = {"close": (False, 0.15), "heavy tails": (True, 0.15), "far apart": (False, 0.7)}
+        for kind, arguments in kinds.items():
+            found = held(400, sets, 5, *arguments)
+            print(f"  {sets} sets, {kind}:", *(f"{key} {found[key]:.1%}" for key in found))
 
 
 def runs() -> None:

@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from krbench._analysis.groups import Group, by_data_set, joined_up
-from krbench._analysis.labels import Label, Settings, counted, curve_labels, data_titles, joined
+from krbench._analysis.labels import (
+    Label,
+    Settings,
+    counted,
+    curve_labels,
+    data_titles,
+    grouped,
+    joined,
+)
 from krbench._analysis.repeats import one_interpolant, outdated, replacements
 from krbench._analysis.table import (
     derived_in,
@@ -161,7 +169,8 @@ def _values(table: pd.DataFrame, axes: Sequence[str]) -> pd.DataFrame:
 
 def _name(all_data: Sequence[DataSet], also: Sequence[str], derived: Collection[str]) -> None:
     """Give each curve its label, and remark on the rows that it lost."""
-    everywhere = [curve.settings for data in all_data for curve in data.curves]
+    every = (curve.settings for data in all_data for curve in data.curves)
+    everywhere = [same[0] for same in grouped(every, lambda settings: tuple(settings.values()))]
     for data in all_data:
         labels = curve_labels([c.settings for c in data.curves], everywhere, also, derived)
         for curve, label in zip(data.curves, labels, strict=True):

@@ -58,8 +58,9 @@ def _groups(table: pd.DataFrame, keys: list[str]) -> list[Group]:
     by = list(dict.fromkeys([*keys, "status"])) if "status" in table else keys
     by += ["automatic"] * ("automatic" in table)
     numbers = table.groupby(by, dropna=False, sort=False).ngroup()
-    firsts, groups = table.loc[~numbers.duplicated(), by].to_dict("records"), []
-    for row, positions in zip(firsts, numbers.groupby(numbers).groups.values(), strict=True):
+    members, groups = list(numbers.groupby(numbers).groups.values()), []
+    firsts = table.loc[[positions[0] for positions in members], by].to_dict("records")
+    for row, positions in zip(firsts, members, strict=True):
         words = json.loads(plain(row.get("automatic")) or "{}")  # as given, such as "auto"
         settings = {key: words.get(key, plain(row[key])) for key in keys}
         if settings.get("ridge") == 0 and "ridge_decay" in settings:

@@ -24,10 +24,11 @@ _RESAMPLES = 4000
 _LEAST_SETS = 6  # with fewer, winning on every one is no rarer than 5%
 
 
-def _interval(values: np.ndarray) -> np.ndarray:
+def _interval(values: np.ndarray, step: float) -> np.ndarray:
     """The low and high edge for the mean of each column, over its rows.
 
     The bootstrap follows a skew, but is too narrow on few rows. So it is widened to Student's t.
+    Rows that all agree show no spread, though a share of others may differ, by at least a `step`.
     """
     if (count := len(values)) < 2:
         return np.full((2, values.shape[1]), np.nan)
@@ -35,6 +36,7 @@ def _interval(values: np.ndarray) -> np.ndarray:
     means = [column[picks].mean(axis=1) for column in values.T]
     low, high = np.quantile(means, [0.025, 0.975], axis=1, method="nearest")
     mean, margin = values.mean(axis=0), stats.t.ppf(0.975, count - 1) * stats.sem(values)
+    margin = np.maximum(margin, step * (1 - 0.05 ** (1 / count)))
     return np.array([np.fmin(low, mean - margin), np.fmax(high, mean + margin)])
 
 
@@ -65,10 +67,11 @@ def _at_one_size(contests: Sequence[Contest], reference: str | None) -> pd.DataF
     places, best = (len(names) + 1 + signs.sum(axis=2)) / 2, losses.min(axis=1, keepdims=True)
     logs = np.where(excess_over(losses, best) == 0, 0, np.log(losses / best))
     logs[(best[:, 0] < 0) | additive] = np.nan
+    lead = np.nan_to_num(np.median(np.sort(logs)[:, :2].max(axis=1)), posinf=0)  # over the second
     rows = pd.DataFrame({"n": contests[0].n, "model": names, "sets": len(contests)})
     rows["rank"], rows["ratio"] = places.mean(axis=0), np.exp(logs.mean(axis=0))
-    rows["rank_low"], rows["rank_high"] = _interval(places).clip(1, len(names))
-    rows["ratio_low"], rows["ratio_high"] = np.exp(_interval(logs)).clip(1)
+    rows["rank_low"], rows["rank_high"] = _interval(places, 1).clip(1, len(names))
+    rows["ratio_low"], rows["ratio_high"] = np.exp(_interval(logs, lead)).clip(1)
     rows["failed"] = np.isinf(losses).sum(axis=0)
     rows["imprecise"] = [any(contest.imprecise(name) for contest in contests) for name in names]
     order = rows.sort_values(["rank", "ratio"], kind="stable").index

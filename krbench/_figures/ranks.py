@@ -72,19 +72,22 @@ def draw(ranks: Ranks) -> Figure:
     looks = {name: by_curve[curves[name]] for name in drawn}
     sets = table.groupby("n")["sets"].first()
     ticks = sets.iloc[np.unique(np.linspace(0, len(sets) - 1, _MOST_TICKS).round().astype(int))]
+    if len(sets) == 1:  # side by side, or the intervals would hide each other
+        table = table.assign(n=table["n"] * np.geomspace(0.5, 2, len(table)))
     labels = {"rank": "mean rank", "ratio": "ratio to each set's best"}
     ratios = table["ratio"][np.isfinite(table["ratio"])]
     labels = labels if len(ratios) else {"rank": labels["rank"]}
     # A few hopeless models would press the others onto the axis.
-    top = ratios[ratios <= 1.5 * ratios.median() ** 2].max() * 1.05
+    top = ratios[ratios <= max(3, 1.5 * ratios.median() ** 2)].max() * 1.05
 
     def paint(panels: list[Axes]) -> layout.Entries:
         for axes, (name, label) in zip(panels, labels.items(), strict=True):
+            axes.set_xscale("log")
             for model in reversed(drawn):
                 _line(
                     axes, table[table["model"] == model], name, looks[model], leads=model in leaders
                 )
-            axes.set(xscale="log", xlabel=f"{axis_name('n')} (data sets)", ylabel=label)
+            axes.set(xlabel=f"{axis_name('n')} (data sets)", ylabel=label)
             axes.set_xticks(ticks.index, [f"{n}\n({count})" for n, count in ticks.items()])
             axes.set_xticks([], minor=True)
         panels[0].set_ylim(table["rank_high"].max() + 0.3, 0.7)

@@ -58,6 +58,13 @@ def test_models_that_share_the_best_rank_are_both_best():
     assert list(kb.ranks(sets([[1, 2, 3], [2, 1, 3]])).verdict) == ["best", "best", "untested"]
 
 
+def test_sets_that_all_agree_leave_room_for_others_that_do_not():
+    best = kb.ranks(sets([[1, 2, 3]] * 6)).iloc[0]
+    share = stats.binomtest(0, 6, alternative="less").proportion_ci().high
+    assert [best.rank_low, best.rank_high] == pytest.approx([1, 1 + share])
+    assert [best.ratio_low, best.ratio_high] == pytest.approx([1, 2**share])
+
+
 def test_a_model_is_last_where_it_failed():
     table = sets([[1, 2, 3]] * 4)
     table.loc[(table.estimator == "a") & (table["data.set"] != "set00"), "status"] = "failed"
