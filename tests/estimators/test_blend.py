@@ -16,10 +16,12 @@ from scipy.stats import rankdata
 
 import krbench as kb
 from krbench.estimators import Blend, Training
-from krbench.estimators._blend import member, search
-from krbench.estimators._blend.family import Family
-from krbench.estimators._blend.features import forms_of, mid_ranks
+from krbench.estimators._blend import member
+from krbench.estimators._blend.family import family_of
+from krbench.estimators._blend.features import forms_of
+from krbench.estimators._blend.posterior import Posterior
 from krbench.estimators._blend.recipes import RECIPES
+from krbench.estimators._blend.search import search
 
 
 def table(n, seed=0):
@@ -72,6 +74,9 @@ def test_predictions_deviations_and_weights_are_those_of_plain_refits(groups):
     for name, each in mixture.members.items():
         z, kernel = each.inputs(torch.cat([torch.tensor(X), new])).numpy(), each.kernel
         k = naive_kernel(RECIPES[name].nu, kernel.curved.numpy(), kernel.straight, z, z)
+        if groups is not None:
+            every = np.append(groups, -1 - np.arange(7))
+            k += each.process.shared * (every[:, None] == every)
         shifts = np.append(each.process.shift, each.shift * noise ** RECIPES[name].varied)
         sign, bend = each.link.warp.sign.item(), each.link.warp.bend.item()
         assert (bend > 0.1) == (name == "logged")
@@ -92,13 +97,13 @@ def test_predictions_deviations_and_weights_are_those_of_plain_refits(groups):
 
     means, variances = np.swapaxes(found, 0, 1)
     optimism = np.array([each.optimism for each in mixture.members.values()])
-    errors = np.mean((standard - means[:, :60]) ** 2 / np.exp(np.log(variances[:, :60]).mean(0)), 1)
-    weights = (errors * np.exp(4 * optimism)) ** (-np.sqrt(60) / 2)
+    errors, count = np.mean((standard - means[:, :60]) ** 2, 1), 60 if groups is None else 20
+    weights = (errors * np.exp(4 * optimism)) ** (-0.35 * np.sqrt(count))
     weights[weights < 0.01 * weights.sum()] = 0
     weights /= weights.sum()
     mean = weights @ means[:, 60:]
     variance = np.exp(weights @ np.log(variances[:, 60:])) + weights @ (means[:, 60:] - mean) ** 2
-    deviation = np.sqrt(variance * np.exp(2.5 * weights @ optimism + 2 / 60))
+    deviation = np.sqrt(variance * np.exp(2.5 * weights @ optimism + 2 / count))
     assert list(fitted.chosen["weights"].values()) == approx(weights, abs=1e-7)
     expected = np.stack([Y.mean() + Y.std() * mean, Y.std() * deviation])
     assert answers(fitted, NEW[:7])[..., 0] == approx(expected, rel=1e-7)
@@ -107,16 +112,19 @@ def test_predictions_deviations_and_weights_are_those_of_plain_refits(groups):
 @pytest.mark.parametrize("outputs", [1, 2])
 def test_the_search_has_the_likelihoods_derivatives_and_ends_near_its_top(outputs):
     rng = np.random.default_rng(0)
-    z, noise = X[:25, :4], rng.uniform(0.5, 2, 25)
+    x, noise, groups = torch.tensor(X[:25, [0, 4]]), rng.uniform(0.5, 2, 25), np.arange(25) % 6
     y = np.column_stack([Y, X[:, 0] + rng.normal(size=60)])[:25, :outputs]
-    marks, starts = torch.eye(2).double(), [torch.full((4,), 0.1).double()] * 2
-    profile = fit(X, Y).mixture.members["plain"].kernel.profile
-    family = Family.of(profile, starts, marks[[0, 0, 1, 1]], marks[[0, 1, 0, 1]], marks)
+    forms, together = forms_of(x), groups[:, None] == groups
+    del forms["unskewed"], forms["waves"]
+    z = np.hstack([form.features(x) for form in forms.values()])
+    family = family_of(RECIPES["robust"], forms, torch.arange(2), *map(torch.tensor, (z, y)))
+    posterior = Posterior(family, *map(torch.tensor, (z, y, noise, together)))
     contrasts = np.linalg.svd(np.ones((25, 1)))[0][:, 1:]
 
     def covariance(at):
         weights = np.exp(family.start.numpy() + family.design.numpy() @ at)
-        k = naive_kernel(1.5, weights[:4], weights[4:8], z, z) + np.diag(weights[8] * noise)
+        k = naive_kernel(2.5, weights[:2], weights[2:4], z, z) + np.diag(weights[5] * noise)
+        k += weights[4] * together
         return contrasts.T @ k @ contrasts
 
     def cost(at):
@@ -126,10 +134,9 @@ def test_the_search_has_the_likelihoods_derivatives_and_ends_near_its_top(output
             np.sum(24 * fits + np.linalg.slogdet(k)[1]) + at @ family.precision.numpy() @ at
         ) / 2
 
-    at, steps = rng.normal(size=7) / 2, 1e-5 * np.eye(7)
-    arguments = family, *map(torch.tensor, (z, y, noise))
-    point = search._evaluated(*arguments, torch.tensor(at))
-    by_weight, information = search._derivatives(*arguments, point)
+    at, steps = rng.normal(size=8) / 2, 1e-5 * np.eye(8)
+    point = posterior.at(torch.tensor(at))
+    by_weight, information = posterior.derivatives(point)
     gradient = (family.design.T @ by_weight + family.precision @ point.parameters).numpy()
     assert gradient == approx([(cost(at + h) - cost(at - h)) / 2e-5 for h in steps], abs=1e-4)
 
@@ -141,12 +148,12 @@ def test_the_search_has_the_likelihoods_derivatives_and_ends_near_its_top(output
     expected = outputs / 2 * (moves @ inverse @ moves.T - np.outer(shared, shared) / 24)
     assert information.numpy() == approx(expected, abs=1e-4)
 
-    kernel, shift, _ = search.search(*arguments)
-    logs = np.log(np.hstack([kernel.curved, kernel.straight, shift])) - family.start.numpy()
+    (kernel, *noises), _ = search(posterior, restarts=False)
+    logs = np.log(np.hstack([kernel.curved, kernel.straight, noises])) - family.start.numpy()
     design, precision = family.design.numpy(), family.precision.numpy()
     root = np.linalg.inv(np.linalg.cholesky(precision)).T  # several parameters give those weights
     end = root @ np.linalg.lstsq(design @ root, logs)[0]
-    assert cost(end) < minimize(cost, np.zeros(7)).fun + 0.5 < cost(np.zeros(7))
+    assert cost(end) < minimize(cost, np.zeros(8)).fun + 0.5 < cost(np.zeros(8))
 
 
 def test_gradients_are_those_of_the_predictions():
@@ -158,12 +165,12 @@ def test_gradients_are_those_of_the_predictions():
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)
-@given(st.lists(st.integers(-5, 5), min_size=1, max_size=12))
+@given(st.lists(st.integers(-5, 5), max_size=12))
 def test_mid_ranks_are_interpolated(values):
-    ordered, new = np.sort(values).astype(float), np.linspace(-6, 6, 49)
-    expected = np.interp(new, ordered, (rankdata(ordered) - 0.5) / len(values))
-    found = mid_ranks(torch.tensor(ordered)[None], torch.tensor(new)[None])
-    assert found[0].numpy() == approx(expected)
+    ordered, new = np.sort([-2.0, 0, 1, *values]), np.linspace(-6, 6, 49)
+    expected = np.interp(new, ordered, (rankdata(ordered) - 0.5) / len(ordered))
+    waves = forms_of(torch.tensor(ordered)[:, None])["waves"].features
+    assert waves.ranks(torch.tensor(new)[:, None])[0].numpy() == approx(expected)
 
 
 def test_waves_measure_the_distance_between_ranks():
@@ -252,7 +259,25 @@ def test_a_few_columns_are_found_among_many():
     y = x[:, 390] - x[:, 7] + 0.1 * rng.normal(size=200)
     fitted = fit(x[:100], y[:100])
     assert error(fitted, x[100:], y[100:]) < 0.3 * y.std()
-    assert set(list(fitted.chosen["relevance"])[:2]) == {"feature 7", "feature 390"}
+    assert set(list(fitted.chosen["relevance"])[:2]) == {"x8", "x391"}
+
+
+def test_a_fast_signal_in_one_column_is_found():
+    x = np.random.default_rng(0).uniform(-1, 1, (400, 4))
+    y = np.sin(20 * x[:, 0]) + x[:, 1]
+    assert error(fit(x[:200], y[:200]), x[200:], y[200:]) < 0.1
+
+
+def test_the_levels_of_a_word_share_a_relevance():
+    rng = np.random.default_rng(0)
+    words = rng.integers(12, size=(400, 4))
+    x, y = np.eye(12)[words].reshape(400, -1), rng.normal(size=12)[words[:, 0]]
+    y += 0.3 * rng.normal(size=400)
+    named = Blend().fit(
+        Training(x[:40], y[:40], columns=tuple("abcd"[at // 12] for at in range(48)))
+    )
+    assert named.chosen["relevance"]["a"] > 0.8
+    assert error(named, x[40:], y[40:]) < error(fit(x[:40], y[:40]), x[40:], y[40:])
 
 
 def test_a_fit_pickles_without_its_factors():
@@ -269,4 +294,4 @@ def test_the_table_says_what_was_learned():
     assert row.kernel == "none" and 0.8 < row.coverage < 1
     assert max(weights, key=weights.get) == "logged"
     assert [sum(weights.values()), sum(relevance.values())] == approx([1, 1], abs=1e-3)
-    assert relevance["feature 0"] > 10 * relevance["feature 3"]
+    assert relevance["x1"] > 10 * relevance["x4"]

@@ -42,8 +42,7 @@ class Blend(Estimator):
             return Blended(None, y[0], torch.zeros_like(y[0]))
         centre, scale = y[0].clone(), torch.zeros_like(y[0])
         centre[varies], scale[varies] = mean_and_deviation(y[:, varies])
-        names = getattr(train, "columns", None) or [f"feature {at}" for at in range(x.shape[1])]
-        words = torch.tensor(np.unique(names, return_inverse=True)[1], device=device)
+        words = torch.tensor(np.unique(train.columns, return_inverse=True)[1], device=device)
         groups = None
         if train.groups is not None and 1 < len(np.unique(train.groups)) < train.n:
             groups = torch.tensor(train.groups, device=device)
@@ -52,7 +51,7 @@ class Blend(Estimator):
         with one_scipy_thread():
             mixture = fit_mixture(self._recipes, rows)
         weights = {name: mixture.weights.get(name, 0.0) for name in self._recipes}
-        chosen = {"weights": weights, "relevance": self._relevance(mixture, names)}
+        chosen = {"weights": weights, "relevance": self._relevance(mixture, train.columns)}
         return Blended(mixture, centre, scale, chosen)
 
     def _relevance(self, mixture: Mixture, names: Sequence[str]) -> dict[str, float]:

@@ -12,7 +12,7 @@ from krbench.estimators._blend.skew import Unskew
 
 _CLIP = 5.0  # in standard deviations
 _FLAG_STEP = 1.5  # between a flag's two values. Standardising would let a rare one outweigh others
-_MOST_WAVES, _WAVES_IN_ALL = 5, 256  # for one column, and for all
+_MOST_WAVES, _WAVES_IN_ALL = 8, 256  # for one column, and for all
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,26 +101,24 @@ class _Waves:
     """
 
     def __init__(self, columns: Tensor, ordered: Tensor, count: int) -> None:
-        self._columns, self._ordered = columns, ordered.T.contiguous()
+        self._columns, self._values = columns, ordered.T.contiguous()
+        ends = [torch.searchsorted(self._values, self._values, right=end) for end in (False, True)]
+        self._shares = (ends[0] + ends[1]).to(ordered) / (2 * len(ordered))
         self._orders = torch.arange(1, count + 1).to(ordered)
-        waves = self._waves(ordered)
+        waves = self._waves(self._shares)
         self._mean, self._scale = waves.mean(0), waves.var(0, correction=0).sum(1, True).sqrt()
 
     def __call__(self, x: Tensor) -> Tensor:
-        return ((self._waves(x[:, self._columns]) - self._mean) / self._scale).flatten(1)
+        return ((self._waves(self.ranks(x)) - self._mean) / self._scale).flatten(1)
 
-    def _waves(self, values: Tensor) -> Tensor:
-        shares = mid_ranks(self._ordered, values.T).T
-        return (math.pi * shares[:, :, None] * self._orders).cos() / self._orders
+    def ranks(self, x: Tensor) -> Tensor:
+        """A row for each column, interpolated between the training values."""
+        new = x[:, self._columns].T.contiguous()
+        above = torch.searchsorted(self._values, new)
+        pair = (above - 1).clamp(min=0), above.clamp(max=self._values.shape[1] - 1)
+        low, high = (self._values.gather(1, index) for index in pair)
+        along = torch.where(high > low, (new - low) / (high - low), 0)
+        return self._shares.gather(1, pair[0]).lerp(self._shares.gather(1, pair[1]), along)
 
-
-def mid_ranks(ordered: Tensor, new: Tensor) -> Tensor:
-    """Each value's share in its row of `ordered`, interpolated between the values there."""
-    count, above = ordered.shape[1], torch.searchsorted(ordered, new.contiguous())
-    low, high = (ordered.gather(1, index.clamp(0, count - 1)) for index in (above - 1, above))
-    ends = [
-        sum(torch.searchsorted(ordered, values, right=side) for side in (False, True))
-        for values in (low, high)
-    ]
-    along = torch.where(high > low, (new - low) / (high - low), 0)
-    return (ends[0] + along * (ends[1] - ends[0])) / (2 * count)
+    def _waves(self, ranks: Tensor) -> Tensor:
+        return (math.pi * ranks.T[:, :, None] * self._orders).cos_().div_(self._orders)

@@ -13,7 +13,7 @@ from krbench.estimators._blend.noise import Noise
 from krbench.estimators._blend.recipes import Recipe
 from krbench.estimators._blend.rotation import ROWS_A_FEATURE, rotated
 
-_LEAST_WEIGHT = 0.01
+_KEENNESS, _LEAST_WEIGHT = 0.35, 0.01
 _TAILS = 4  # the degrees of freedom of the robust member's Student noise
 
 
@@ -28,20 +28,14 @@ class Mixture:
 
     @classmethod
     def of(cls, members: Mapping[str, Member], noise: Noise, rows: Rows) -> Self:
-        """Left-out errors flatter a member whose search saw those rows, so each is penalised.
-
-        A row's error counts in its own deviations, or the few noisiest rows would decide.
-        """
-        each = list(members.values())
-        variances = torch.stack([member.left_out.variances for member in each]).log().mean(0).exp()
-        errors = torch.stack(
-            [(member.left_out.residuals.square() / variances).mean() for member in each]
-        )
-        optimism = errors.new_tensor([member.optimism for member in each])
-        weights = (-math.sqrt(len(rows.y)) / 2 * (errors.log() + 4 * optimism)).softmax(0)
+        """Left-out errors flatter a member whose search saw those rows, so each is penalised."""
+        count = len(rows.y if rows.groups is None else rows.groups.unique())
+        errors = torch.stack([each.left_out.residuals.square().mean() for each in members.values()])
+        optimism = errors.new_tensor([each.optimism for each in members.values()])
+        weights = (-_KEENNESS * math.sqrt(count) * (errors.log() + 4 * optimism)).softmax(0)
         weights *= weights >= _LEAST_WEIGHT
         weights /= weights.sum()
-        widening = math.exp(2.5 * (weights @ optimism).item() + 2 / len(rows.y))
+        widening = math.exp(2.5 * (weights @ optimism).item() + 2 / count)
         return cls(members, dict(zip(members, weights.tolist(), strict=True)), noise, widening)
 
     def predict(self, x: Tensor) -> Tensor:

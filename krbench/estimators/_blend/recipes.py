@@ -15,6 +15,7 @@ class Recipe:
     warped: bool = False  # fitted to a logarithm of the labels
     varied: bool = False  # its noise follows the first member's prediction
     robust: bool = False  # a row that the earlier members missed by far counts for less
+    restarts: bool = False  # it looks for a fast signal that its first climb missed
     rotates: str | None = None  # the member whose gradients give its features
 
 
@@ -25,7 +26,9 @@ RECIPES = {
         curved={"flags": 0.2, "clipped": 0.2, "waves": 0.1},
         straight={"flags": 0.3, "clipped": 0.3, "waves": 0.2},
     ),
-    "smooth": Recipe(nu=1.5, spread=2, curved={"flags": 0.3, "clipped": 0.3}, varied=True),
+    "smooth": Recipe(
+        nu=1.5, spread=2, curved={"flags": 0.3, "clipped": 0.3}, varied=True, restarts=True
+    ),
     "logged": Recipe(
         nu=2.5,
         spread=1.2,
@@ -35,7 +38,7 @@ RECIPES = {
     ),
     "robust": Recipe(
         nu=2.5,
-        spread=1,
+        spread=1.3,
         curved={"flags": 0.2, "clipped": 0.2, "waves": 0.05},
         straight={"flags": 0.3, "clipped": 0.3, "waves": 0.1},
         varied=True,

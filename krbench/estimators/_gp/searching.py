@@ -100,7 +100,7 @@ def _climb(with_slopes: WithSlopes, x: Tensor, y: Tensor, groups: Tensor | None 
 
     with one_scipy_thread(), suppress(NotDefinite):
         reached, found = climbed(list(range(d)), _shorter(1, spacing(x)))
-        if missed := _missed(x, _solved(with_slopes, x, y, groups, found).weights):
+        if missed := missed_feature(x, _solved(with_slopes, x, y, groups, found).weights):
             column = x[:, missed]
             value, other = climbed(missed, _shorter(column.std().item() / 4, spacing(column)))
             found = other if value < reached else found
@@ -113,7 +113,7 @@ def _shorter(longest: float, least: float) -> Array:
     return scales[: max(1, np.sum(scales >= max(least, _LENGTHSCALE[1])))]
 
 
-def _missed(x: Tensor, residuals: Tensor) -> list[int]:
+def missed_feature(x: Tensor, residuals: Tensor) -> list[int]:
     """The feature in whose order neighbouring residuals correlate most, if beyond chance."""
     residuals = residuals / residuals.norm(dim=0)
     ordered = (residuals[column.argsort(stable=True)] for column in x.T)
