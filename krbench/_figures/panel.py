@@ -26,6 +26,7 @@ _FLAG: Look = {"linestyle": "none", "markeredgewidth": 0.8}
 _HOLLOW: Look = {"markerfacecolor": "none", "markeredgewidth": 0.9, "markersize": 7}
 _FADED: Look = {"alpha": 0.35, "linewidth": 0.8, "markersize": 3, "zorder": 1.5}
 _UNRESOLVED: Look = {"alpha": 0.3, "linewidth": 2.5}
+_LAST: Look = {"markersize": 8}
 _FAR_WORSE = 10
 
 
@@ -63,7 +64,7 @@ class Panel:
         ends = trace.points[["low", "high"]][at].fillna({"low": bottom, "high": top})
         low, high = ends.clip(bottom, top).to_numpy().T
         axes.vlines(self._x(trace)[at], low, high, color=look["color"], **_UNRESOLVED)
-        key = {"marker": "|", "markersize": 10, "markeredgewidth": 2.5, "linestyle": "none"}
+        key: Look = {"marker": "|", "markersize": 10, "markeredgewidth": 2.5, "linestyle": "none"}
         return {"too noisy to draw": Line2D([], [], color=style.GREY, **key, **_UNRESOLVED)}
 
     def _x(self, trace: Trace) -> Any:
@@ -100,7 +101,7 @@ class Panel:
             if not bars:
                 axes.fill_between(x, low, high, color=look["color"], alpha=alpha, linewidth=0)
         if self.view.measured:
-            axes.plot(x[-1:], y.iloc[-1:], **look | {"markersize": 8})
+            axes.plot(x[-1:], y.iloc[-1:], **look | _LAST)
         if trace.overlay:
             keys[trace.overlay] = Line2D([], [], color=style.GREY, **OVERLAYS[trace.overlay])
         if trace.band == INTERVAL:
