@@ -75,6 +75,7 @@ class Source(ABC):
     held_bytes: int = 0  # of the rows that were read
     shuffled: bool = True
     grouped: bool = False
+    copied: bool = False  # the groups are copies of a row, and not the user's own
     flip: float = 0.0  # the share of training labels, in y and in f, that have another class
 
     @property

@@ -40,6 +40,7 @@ class Fold(Source):
         self.held_bytes = sum(each.nbytes for each in held if each is not None)
         self.encoder, self.d = encoder, encoder.d * self.has_features
         self.outputs, self.grouped = self._train.y.shape[1], self._train.groups is not None
+        self.copied = self.grouped and examples.copies
         number = {} if split.fold is None else {"test_fold": split.fold}
         self.columns = {"pool_rows": self.pool, **number}
         self._ranks: dict[int, int] = {}
@@ -124,7 +125,7 @@ class Fold(Source):
     @property
     def _side_by_side(self) -> bool:
         """Whether a group's rows are drawn together. Copies never reorder unshuffled rows."""
-        return self.grouped and (self.shuffled or not self._examples.copies)
+        return self.grouped and (self.shuffled or not self.copied)
 
     def _order(self, rng: np.random.Generator) -> Indices:
         """The training rows, with each group's side by side."""

@@ -108,7 +108,8 @@ def pilot_context(context: Context, pilot: int) -> PilotContext:
 
 def obstacle(source: Source) -> NoForecast | None:
     """What rules out any forecast on this data."""
-    return _GROUPED if source.grouped else _FLIPPED if source.flip else None
+    grouped = source.grouped and not source.copied
+    return _GROUPED if grouped else _FLIPPED if source.flip else None
 
 
 def forecasts(
@@ -180,13 +181,17 @@ def _from_pilot(
     context.asked.clear()
     size = system.kernel(x[:1], x[:1]).abs().item() if system.features is not None else 0.0
     taken = max(context.asked, default=0)
-    if len(x) - taken < _LEAST_ROWS:
+    # A copy is no new evidence. At the same λ, a fit is about that to its distinct rows.
+    groups = np.arange(len(x)) if rows.groups is None else rows.groups
+    distinct = np.unique(groups, return_index=True)[1]
+    share, distinct = len(distinct) / len(x), distinct[distinct >= taken]
+    if len(distinct) < _LEAST_ROWS:
         return _Reading([_SMALL_PILOT] * len(cells), supported=context.rows)
-    x, y, f = x[taken:], y[taken:], f[taken:]
+    x, y, f = x[distinct], y[distinct], f[distinct]
 
     known = known_spectrum(system, context.kernel, x, f)
     spectrum = known or PilotSpectrum(system, x, f, centred)
-    outcomes, notes = _outcomes(spectrum, cells, system.implicit_ridge, size), []
+    outcomes, notes = _outcomes(spectrum, cells, system.implicit_ridge, size, share), []
     if taken:
         notes.append(_FIXED_CENTRES)
         for index, outcome in enumerate(outcomes):
@@ -198,14 +203,19 @@ def _from_pilot(
     parts = [[cell for cell in curve if cell in served] for curve in curves.values()]
     flags = check_fits(system, spectrum, x, y, noise, parts)
     notes += check_repeats(x)
-    return _Reading(outcomes, power, context.rows, len(x), notes=notes, flags=flags)
+    return _Reading(outcomes, power, context.rows, context.rows - taken, notes=notes, flags=flags)
 
 
 def _outcomes(
-    spectrum: KnownSpectrum | PilotSpectrum, cells: Collection[Cell], implicit: float, size: float
+    spectrum: KnownSpectrum | PilotSpectrum,
+    cells: Collection[Cell],
+    implicit: float,
+    size: float,
+    share: float = 1.0,
 ) -> list[Outcome]:
-    """`implicit` joins every shift, and `size` is that of the kernel's values."""
-    risks = spectrum.risks([Cell(n, max(0.0, shift + implicit)) for n, shift in cells])
+    """`implicit` joins every shift, `size` is that of K's values, and `share` of rows differ."""
+    distinct = [Cell(max(1, round(share * n)), share * max(0.0, s + implicit)) for n, s in cells]
+    risks = spectrum.risks(distinct)
     return [
         INDEFINITE if shift + implicit < -cutoff(n, size) else risk
         for (n, shift), risk in zip(cells, risks, strict=True)

@@ -128,6 +128,14 @@ def test_random_features_peak_at_their_number_on_either_side_of_the_pilot(pilot)
     np.testing.assert_allclose(means.forecast_mse.drop(150), means.test_mse.drop(150), rtol=0.2)
 
 
+def test_rows_that_come_twice_are_forecast_as_half_as_many():
+    x, y = rows(150)
+    twice = kb.data.Arrays(x.repeat(2, 0), y.repeat(2, 0), x[:3], y[:3], **RAW)
+    found = kb.forecast(kb.Experiment(twice, n=[40, 300, 900], trials=1))
+    expected = forecast(x, y, n=[20, 150, 450])
+    np.testing.assert_allclose(found.forecast_mse, expected.forecast_mse, rtol=1e-9)
+
+
 def test_a_finite_rank_is_found_without_explicit_features():
     x, y = rows(400, d=5)
     table = forecast(x, y, kernel=kb.kernels.Polynomial(degree=2), n=[21, 42, 21_000], ridge=0)
