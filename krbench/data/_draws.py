@@ -1,6 +1,6 @@
 """Drawing synthetic rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,40 +12,17 @@ from krbench._base.rows import moments_of
 from krbench.data._base import Array, Moments, Population, Rows, Source
 from krbench.data._blocks import Workspace, blocks, moment_rows
 from krbench.data._covariance import Covariance
+from krbench.data._distribution import DECAYS, INDEPENDENT_DESIGNS, Distribution
 from krbench.data._folds import noisy
 from krbench.data._limits import check_memory
 from krbench.data._targets import Function, Harmonics
 
 if TYPE_CHECKING:
     from krbench.data._encoder import Encoder
-    from krbench.data._synthetic import Synthetic
 
-_STUDENT_DOF = 10  # the linearization theorem needs more than eight moments
 _REFERENCE_ROWS = 10_000
 _PROBE_ROWS = 256
 _TINY = np.finfo(np.float64).tiny
-
-
-def _sphere(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
-    t = rng.standard_normal(shape)
-    t /= np.sqrt(np.einsum("ij,ij->i", t, t) / shape[1])[:, None]
-    return t
-
-
-DECAYS: dict[str, Callable[[Array, float], Array]] = {
-    "harmonic": lambda i, rate: 1 / i,
-    "isotropic": lambda i, rate: np.ones_like(i),
-    "polynomial": lambda i, rate: i ** (-2 * rate),
-    "exponential": lambda i, rate: np.exp(-rate * i),
-}
-INDEPENDENT_DESIGNS: dict[str, Callable[[np.random.Generator, tuple[int, int]], Array]] = {
-    "gaussian": lambda rng, shape: rng.standard_normal(shape),
-    "rademacher": lambda rng, shape: np.where(rng.random(shape) < 0.5, -1.0, 1.0),
-    "student": lambda rng, shape: (
-        rng.standard_t(_STUDENT_DOF, shape) * np.sqrt(1 - 2 / _STUDENT_DOF)
-    ),
-    "sphere": _sphere,
-}
 
 
 class Draws(Source):
@@ -53,7 +30,7 @@ class Draws(Source):
     knows_f = True
     digest = ""
 
-    def __init__(self, data: "Synthetic") -> None:
+    def __init__(self, data: Distribution) -> None:
         self._data, self._workspace = data, Workspace()
         self.d, self.noise = data.d, data.noise
         self.pool = self.test_pool = data.pool if data.design == "orthogonal" else None

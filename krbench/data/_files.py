@@ -22,53 +22,20 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_SAMPLE_BYTES = 2**27  # decompressed in about a second
 
 
 @contextmanager
 def decompressed(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("rb") as raw, _unpacked(raw) as stream:
-        yield stream
-
-
-@contextmanager
-def _unpacked(raw: IO[bytes]) -> Iterator[IO[bytes]]:
-    magic = raw.read(6)
-    raw.seek(0)
-    if magic.startswith(b"PK\x03\x04"):
-        with zipfile.ZipFile(raw) as archive, archive.open(_only_member(archive)) as stream:
-            yield stream
-    else:
-        openers = (opener for start, opener in _DECOMPRESSORS.items() if magic.startswith(start))
-        with next(openers, nullcontext)(raw) as stream:
-            yield stream
-
-
-def checked_chunks(path: Path, size: int) -> Iterator[bytes]:
-    """The decompressed bytes, which stop with a refusal once they head past the limit on size."""
-    stored = path.stat().st_size
-    check_bytes(stored)
-    total = sampled = sampled_at = before = 0
-    with path.open("rb") as raw, _unpacked(raw) as stream:
-        while chunk := stream.read(size):
-            total += len(chunk)
-            check_bytes(total)
-            if total - sampled >= _SAMPLE_BYTES and raw.tell() > before:
-                ratio = (total - sampled) / (raw.tell() - sampled_at)
-                # From before this chunk, since the decompressor reads ahead.
-                _check_projected(total, total - len(chunk) + int(ratio * (stored - before)))
-                sampled, sampled_at = total, raw.tell()
-            before = raw.tell()
-            yield chunk
-
-
-def _check_projected(seen: int, size: int) -> None:
-    """gzip, bzip2 and xz declare no size, and finding it would take as long as unpacking them."""
-    try:
-        check_bytes(size)
-    except Unreadable as error:
-        cause = f"judged by its first {seen // 10**6:,} MB, {error.cause}"
-        raise Unreadable(cause, "Save a smaller table, or unpack it to have it measured.") from None
+    with path.open("rb") as raw:
+        magic = raw.read(6)
+        raw.seek(0)
+        if magic.startswith(b"PK\x03\x04"):
+            with zipfile.ZipFile(raw) as archive, archive.open(_only_member(archive)) as stream:
+                yield stream
+        else:
+            openers = (each for start, each in _DECOMPRESSORS.items() if magic.startswith(start))
+            with next(openers, nullcontext)(raw) as stream:
+                yield stream
 
 
 def check_archive(path: Path) -> None:

@@ -1,6 +1,5 @@
 """The settings of generated rows: their covariance, target and noise."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,7 +12,8 @@ from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.notes import Note
 from krbench.data import _covariance
 from krbench.data._base import Array, Data
-from krbench.data._draws import DECAYS, INDEPENDENT_DESIGNS, Draws
+from krbench.data._distribution import DECAYS, INDEPENDENT_DESIGNS, Distribution
+from krbench.data._draws import Draws
 from krbench.data._targets import name_of
 
 _TARGETS = ("linear", "sin_sqnorm", "sin_norm", "source", "harmonics")
@@ -31,7 +31,7 @@ _ACTS_WITH = {
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Synthetic(Data):
+class Synthetic(Distribution, Data):
     """Rows x = Σ^½ t, and labels y = f(x) + σε.
 
     d: the number of features.
@@ -51,19 +51,6 @@ class Synthetic(Data):
     """
 
     name: ClassVar[str] = "synthetic"
-
-    d: int = 100
-    decay: str = "harmonic"
-    rate: float = 1.0
-    design: str = "gaussian"
-    pool: int = 2500
-    standardize_rows: bool = False
-    target: str | Callable[[Array], Any] = "linear"
-    smoothness: float = 0.5
-    noise: float = 1.0
-    energies: Sequence[float] = (0.0, 1.0, 1.0, 1.0)
-    covariance: Any = None
-    test_covariance: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,15 +90,6 @@ class Synthetic(Data):
                 "with at least 2 features and no covariance or standardize_rows."
             )
             raise bad_value("data.target", self.target, remedy)
-
-    def _on_sphere(self) -> bool:
-        unit = all(given.ndim == 1 and (given == 1).all() for given in self._covariances().values())
-        isotropic = unit and (self.decay == "isotropic" or self.covariance is not None)
-        return self.design == "sphere" and isotropic and self.d > 1 and not self.standardize_rows
-
-    def _covariances(self) -> dict[str, Array]:
-        both = {"data.covariance": self.covariance, "data.test_covariance": self.test_covariance}
-        return {key: given for key, given in both.items() if given is not None}
 
     def _idle(self) -> dict[str, str]:
         """Each setting that has no effect here, and the one that is the cause."""

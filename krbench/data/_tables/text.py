@@ -10,8 +10,8 @@ from pathlib import Path
 
 import charset_normalizer
 
-from krbench.data._files import checked_chunks, decompressed
-from krbench.data._limits import MAX_LINE_BYTES, Unreadable, check_shape
+from krbench.data._files import decompressed
+from krbench.data._limits import MAX_LINE_BYTES, Unreadable, check_bytes, check_shape
 from krbench.data._tables.cells import table_of
 from krbench.data._tables.foreign import HEAD_BYTES, refuse_foreign
 from krbench.data._tables.header import Line
@@ -53,14 +53,17 @@ def read_text(path: Path, layout: Layout) -> list[Reading]:
 
 def _count_lines(path: Path) -> int:
     """A pass that holds nothing, so that a file past the limits is refused before it is parsed."""
-    feeds = returns = 0
-    for chunk in checked_chunks(path, MAX_LINE_BYTES):
-        if len(chunk) == MAX_LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
-            cause = f"it has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB."
-            raise Unreadable(cause, _FORMATS)
-        feeds += chunk.count(b"\n")
-        returns += 0 if feeds else chunk.count(b"\r")
-        check_shape(feeds or returns, 1)
+    check_bytes(path.stat().st_size)
+    feeds = returns = size = 0
+    with decompressed(path) as stream:
+        while chunk := stream.read(MAX_LINE_BYTES):
+            if len(chunk) == MAX_LINE_BYTES and b"\n" not in chunk and b"\r" not in chunk:
+                cause = f"it has a line longer than the limit of {MAX_LINE_BYTES // 10**6} MB."
+                raise Unreadable(cause, _FORMATS)
+            feeds += chunk.count(b"\n")
+            returns += 0 if feeds else chunk.count(b"\r")
+            check_shape(feeds or returns, 1)
+            check_bytes(size := size + len(chunk))
     return feeds or returns
 
 

@@ -1,9 +1,7 @@
 """Small files that expand past the limits are refused, and little memory is used on them."""
 
-import bz2
 import gzip
 import json
-import lzma
 import struct
 import subprocess
 import sys
@@ -17,7 +15,7 @@ import scipy.sparse
 from data.opening import opened, refused
 from pyarrow import parquet
 
-from krbench.data import File, _files, _limits
+from krbench.data import File, _limits
 
 UNDER_A_CAP = """
 import json, pathlib, resource, sys
@@ -96,20 +94,6 @@ def test_a_stream_is_refused_at_the_limit_on_size(tmp_path, monkeypatch):
     repeated(tmp_path / "t.csv.gz", b"1.000000000000000,2.000000000000000\n" * 1000, 30)
     monkeypatch.setattr(_limits, "MAX_BYTES", 10**6)
     refused(File(tmp_path / "t.csv.gz", target=0), "expands past the limit")
-
-
-@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
-def test_a_stream_that_heads_past_the_limit_is_refused_early(tmp_path, monkeypatch, packer):
-    digits = np.random.default_rng(0).integers(48, 58, 10**5, np.uint8).tobytes()
-    (tmp_path / "t").write_bytes(packer.compress(digits) * 100)
-    monkeypatch.setattr(_files, "_SAMPLE_BYTES", 10**6)
-    monkeypatch.setattr(_limits, "MAX_BYTES", 8 * 10**6)
-    sizes = []
-    with pytest.raises(_limits.Unreadable, match="judged by its first 1 MB"):
-        sizes.extend(map(len, _files.checked_chunks(tmp_path / "t", 10**5)))
-    assert 0 < sum(sizes) <= 10**6
-    monkeypatch.setattr(_limits, "MAX_BYTES", 20 * 10**6)
-    assert sum(map(len, _files.checked_chunks(tmp_path / "t", 10**5))) == 10**7
 
 
 def test_a_wide_table_is_read(tmp_path):
