@@ -84,14 +84,16 @@ class Gram(RealData):
                 gram, y, notes = _parsed.get(path, _load, f"{origin}: ")
         numbers = from_array(np.arange(len(gram)))
         read = examples(
-            [Chosen(numbers, y, origin, origin)], Rules(classes=self.classes, missing="refuse")
+            [Chosen(numbers, y, origin, origin)],
+            Rules(classes=self.classes, missing="refuse"),
+            notes=[],
         )
         target = read.about["target"]
         summary = f"Read a kernel matrix over {len(gram):,} rows; the target is {target}."
         return replace(
             read,
             gram=gram,
-            notes=(Note(f"{summary} {self._scaling()}"), *read.notes, *notes),
+            notes=(Note(f"{summary} {self._scaling()}"), *read.notes[1:], *notes),
             about={"source": source, "target": target},
         )
 

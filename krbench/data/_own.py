@@ -37,12 +37,8 @@ class _OwnData(Rules, RealData):
         return checks.choice(key, value, ["auto", "fixed", "rotate", "last"])
 
     def _summarised(self, read: Examples, source: str) -> Examples:
-        rows = f"{len(read.train.x):,} row{'s' * (len(read.train.x) > 1)}"
-        if read.test:
-            rows += f" to train and {len(read.test.x):,} to test"
-        about = {"source": source, **read.about}
-        summary = f"Read {rows}, with {about.pop('briefly')}; the target is {about['target']}."
-        return replace(read, notes=(Note(f"{summary} {self._scaling()}"), *read.notes), about=about)
+        notes = Note(f"{read.notes[0].text} {self._scaling()}"), *read.notes[1:]
+        return replace(read, notes=notes, about={"source": source, **read.about})
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +73,7 @@ class Arrays(_OwnData):
         from krbench.data._tables.choosing import from_memory
 
         sets = [(self.x, self.y), (self.x_test, self.y_test)][: 1 + (self.x_test is not None)]
-        return self._summarised(from_memory(sets, self, self.split == "auto"), "arrays in memory")
+        return self._summarised(from_memory(sets, self, self.split), "arrays in memory")
 
 
 @dataclass(frozen=True)
@@ -134,7 +130,7 @@ class File(_OwnData, Layout):
         given = {"data.path": self.path, "data.test_path": self.test_path}
         paths = {f"{key}={path}": as_path(key, path) for key, path in given.items() if path}
         layout = Layout(**{field.name: getattr(self, field.name) for field in fields(Layout)})
-        read = from_files(*read_tables(paths, layout), self.target, self, self.split == "auto")
+        read = from_files(*read_tables(paths, layout), self.target, self, self.split)
         return self._summarised(read, " and ".join(path.name for path in paths.values()))
 
 

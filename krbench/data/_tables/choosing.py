@@ -22,9 +22,9 @@ from krbench.data._tables.totals import find_totals
 
 
 def from_files(
-    tables: Sequence[Reading], origins: Sequence[str], named: object, rules: Rules, any_split: bool
+    tables: Sequence[Reading], origins: Sequence[str], named: object, rules: Rules, split: object
 ) -> Examples:
-    """`named` is data.target, and `any_split` says that data.split was not given."""
+    """`named` is data.target, and `split` is data.split."""
     train, labels = tables[0], tables[0].frame.columns
     dropped = {plain(name) for name in _keys.columns("data.drop", rules.drop)}
     for table, origin in zip(tables, origins, strict=True):
@@ -42,11 +42,10 @@ def from_files(
         )
     sets, notes = _features(tables, origins, rules, target)
     notes += _beside_a_matrix(train, sets[0].features.columns)
-    read = examples(sets, rules, _guard(tables, rules, True, any_split), from_file=True)
-    return replace(read, notes=(*notes, *read.notes))
+    return examples(sets, rules, notes, _guard(tables, rules, True, split), from_file=True)
 
 
-def from_memory(given: Sequence[tuple[Any, Any]], rules: Rules, any_split: bool) -> Examples:
+def from_memory(given: Sequence[tuple[Any, Any]], rules: Rules, split: object) -> Examples:
     """`given` holds x and y, and then those of the test set if there is one."""
     shapes = [tuple(getattr(x, "shape", ()))[1:] for x, _ in given]
     if min(map(len, shapes)) > 1 and shapes[0] != shapes[-1]:  # their pixels would not pair up
@@ -74,10 +73,8 @@ def from_memory(given: Sequence[tuple[Any, Any]], rules: Rules, any_split: bool)
         if vector.shape[1] != 1:
             raise KrbenchError(f"data.group has {vector.shape[1]:,} columns. Give a vector.")
         sets[0] = replace(sets[0], group=vector.loc[sets[0].features.index])
-    found = examples(
-        sets, rules, _guard(tables, rules, is_named(tables[0].frame.columns), any_split)
-    )
-    return replace(found, notes=(*notes, *found.notes))
+    named = is_named(tables[0].frame.columns)
+    return examples(sets, rules, notes, _guard(tables, rules, named, split))
 
 
 def _features(
@@ -113,11 +110,11 @@ def _features(
     return sets, notes
 
 
-def _guard(tables: Sequence[Reading], rules: Rules, strict: bool, any_split: bool) -> Guard:
+def _guard(tables: Sequence[Reading], rules: Rules, strict: bool, split: object) -> Guard:
     train = tables[0]
     keep = train.frame.columns[find(train, "data.keep", rules.keep)].tolist()
-    drop, asks = _keys.columns("data.drop", rules.drop), any_split and len(tables) == 1
-    return Guard(strict, drop, keep, asks, train.dated, rules.group is not None)
+    drop, split = _keys.columns("data.drop", rules.drop), split if len(tables) == 1 else None
+    return Guard(strict, drop, keep, split, train.dated, rules.group is not None)
 
 
 def _beside_a_matrix(train: Reading, features: pd.Index) -> list[Note]:
@@ -125,7 +122,7 @@ def _beside_a_matrix(train: Reading, features: pd.Index) -> list[Note]:
     name = max(used, key=lambda name: used[name].sum(), default=None)
     if name is None or not 1 < used[name].sum() < len(features):
         return []
-    other = next(each for each in [*used, ""] if not each or (used[each] & ~used[name]).any())
-    other = other or features[~used[name]][0]
+    beside_it = [each for each in used if (used[each] & ~used[name]).any()]
+    other = beside_it[0] if beside_it else features[~used[name]][0]
     text = f"The file has {other} beside the matrix {name}, and it is taken as a feature."
     return [Note(f"{text} {typed('data.drop', [other])} leaves it out.", warning=True)]

@@ -9,6 +9,7 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"[12]\d{3}"
 _TIME = r"(?:(?:T|,? +)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:Z|UTC|GMT|[-+][\d:]+))?)?"
 _YEAR_LAST = re.compile(r"^(\d\d?)[-./](\d\d?)[-./](\d{4}|\d\d)(?!\d)")
+_QUARTER = re.compile(r"-?Q([1-4])$", re.IGNORECASE)
 _DATE = re.compile(
     rf"(?:\d{{4}}[-./]\d\d?[-./]\d\d?|\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{{4}}"
     rf"|\d\d\.\d\d\.\d\d|(?:[a-z]{{3,9}},? )?(?:{_DAY}\.?[- /]?{_MONTH}[- /]?|{_MONTH} {_DAY} )"
@@ -51,4 +52,5 @@ def parsed(texts: list[str], day_is_first: bool | None) -> pd.DatetimeIndex:
         return f"{century}{match[3]}-{month:0>2}-{day:0>2}"
 
     plain = [_YEAR_LAST.sub(year_first, text) if is_date(text) else "" for text in texts]
+    plain = [_QUARTER.sub(lambda m: f"-{3 * int(m[1]) - 2:02}", text) for text in plain]
     return pd.to_datetime(plain, format="mixed", errors="coerce", utc=True).tz_localize(None)

@@ -1,5 +1,6 @@
 """From the columns that a run uses to its examples. Every row that is left out is reported."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -45,58 +46,50 @@ class Chosen:
 
 
 def examples(
-    given: Sequence[Chosen], rules: Rules, guard: Guard | None = None, from_file: bool = False
+    given: Sequence[Chosen],
+    rules: Rules,
+    notes: list[Note],
+    guard: Guard | None = None,
+    from_file: bool = False,
 ) -> Examples:
-    """`given` holds the training set, then the test set if there is one."""
-    first, notes = given[0], list[Note]()
+    """`given` holds the training set, then any test set. The first note says what was read."""
+    first = given[0]
     if not first.features.shape[1]:
         raise KrbenchError(
             f"{first.origin}: no column is left as a feature. Check data.target and data.drop."
         )
-    sets, labelled = _with_targets(given, rules, notes)
-    about = {"target": f"column{'s' * (first.target.shape[1] > 1)} {listed(first.target)}"}
+    remedy = "Give every row a target" + ", or set data.missing=drop" * bool(guard)
+    sets, labelled = _with_targets(given, rules, notes, remedy)
     kinds = Kinds.of(sets[0].features, first.notation)
+    kinds.fills, kinds.from_file = rules.missing == "impute", from_file
     if rules.categorical == "refuse" and (worded := list(kinds.labels[list(kinds.words)])):
         remedy = f"there are words in {listed(worded, 30)}. Set data.categorical=onehot, or "
         raise bad_value("data.categorical", "refuse", f"{remedy}{typed('data.drop', worded)}.")
     sets = [_complete(_settled(chosen, kinds), rules.missing, notes) for chosen in sets]
-    classes: Sequence[Label] = ()
-    if labelled:
-        labels = [chosen.target.iloc[:, 0] for chosen in sets]
-        classes = categories.choose_classes(labels, rules.classes, first.target_origin)
-        members = [each.isin(classes).to_numpy() for each in labels]
-        if others := sum((~each).sum() for each in members):
-            notes.append(Note(f"Left out {count(others)} of other classes."))
-        sets = list(map(Chosen.rows, sets, members))
-        about["target"] += f", as {_classes.describe(classes)}"
-
+    sets, classes = _of_classes(sets, rules, notes) if labelled else (sets, ())
     kinds.learn_words(sets[0].features)
-    groups = categories.group_codes(
-        [c.group.iloc[:, 0] for c in sets if c.group is not None], notes
-    )
-    parts = []
-    for chosen, original, codes in zip(sets, given, [*groups, None, None], strict=False):
-        frame, x = chosen.features, kinds.numbers(chosen.features)
-        if not from_file:
-            frame = (
-                original.features.loc[frame.index]
-                if len(frame) < len(original.features)
-                else original.features
-            )
+
+    named = [chosen.group.iloc[:, 0] for chosen in sets if chosen.group is not None]
+    groups, parts = [*categories.group_codes(named, notes), None, None], []
+    for chosen, original, codes in zip(sets, given, groups, strict=False):
+        own = chosen.features if from_file else original.features
+        own = own if len(own) == len(chosen.features) else own.loc[chosen.features.index]
         cells = chosen.target.iloc[:, 0].to_numpy()
         y = _classes.encoded(cells, classes) if labelled else _floats(chosen.target)
-        parts.append(Part(x, y, codes, frame))
+        parts.append(Part(kinds.numbers(chosen.features), y, codes, own))
     train, test = parts[0], parts[1] if len(parts) > 1 else None
     if guard:
         y = _class_numbers(sets[0].target.iloc[:, 0]) if labelled else train.y
         notes += guard.check(train.x, y, labelled, kinds, first.origin)
-    if test:
-        notes += _unknown_words(train, test, kinds)
-    about["features"] = _described(kinds.labels, _NAMES_DESCRIBED)
-    about["briefly"] = _described(kinds.labels, 8)
-    kinds.fills, kinds.from_file = rules.missing == "impute", from_file
-    spelling = b"".join(_spelling(c.features.iloc[:, j]) for c in sets for j in kinds.words)
-    return Examples(train, test, (*notes,), labelled, about=about, kinds=kinds, spelling=spelling)
+    notes += _unknown_words(train, test, kinds) if test else []
+
+    target = f"column{'s' * (first.target.shape[1] > 1)} {listed(first.target)}"
+    target += f", as {_classes.describe(classes)}" if labelled else ""
+    rows = count(len(train.x)) + (f" to train and {len(test.x):,} to test" if test else "")
+    read = Note(f"Read {rows}, with {_described(kinds.labels, 8)}; the target is {target}.")
+    about = {"features": _described(kinds.labels, _NAMES_DESCRIBED), "target": target}
+    words = b"".join(_spelling(c.features.iloc[:, j]) for c in sets for j in kinds.words)
+    return Examples(train, test, (read, *notes), labelled, about=about, kinds=kinds, spelling=words)
 
 
 def _described(labels: pd.Index, most: int) -> str:
@@ -104,30 +97,37 @@ def _described(labels: pd.Index, most: int) -> str:
     return count(len(labels), "feature") + f" ({listed(labels, most)})" * is_named(labels)
 
 
+def _of_classes(
+    sets: list[Chosen], rules: Rules, notes: list[Note]
+) -> tuple[list[Chosen], Sequence[Label]]:
+    """The rows whose class is kept, and those classes."""
+    labels = [chosen.target.iloc[:, 0] for chosen in sets]
+    classes = categories.choose_classes(labels, rules.classes, sets[0].target_origin)
+    members = [each.isin(classes).to_numpy() for each in labels]
+    if others := sum((~each).sum() for each in members):
+        notes.append(Note(f"Left out {count(others)} of other classes."))
+    return list(map(Chosen.rows, sets, members)), classes
+
+
 def _with_targets(
-    sets: Sequence[Chosen], rules: Rules, notes: list[Note]
+    sets: Sequence[Chosen], rules: Rules, notes: list[Note], remedy: str
 ) -> tuple[list[Chosen], bool]:
     """The rows that have a target, which is settled, and whether it holds class labels."""
     first = sets[0]
     kinds, single = Kinds.of(first.target, first.notation), first.target.shape[1] == 1
+    text = "".join(map(str, first.target.iloc[:, 0].dropna().unique())) if kinds.words else ""
     # Text with digits is more likely a quantity than a class.
-    names = (
-        single
-        and kinds.words
-        and not first.target.iloc[:, 0].dropna().astype(str).str.contains(r"\d").any()
-    )
-    labelled = rules.classes != "auto" or bool(names)
+    labelled = rules.classes != "auto" or bool(single and text and not re.search(r"\d", text))
     if labelled and not single:
         raise bad_value("data.classes", rules.classes, "class labels need a target of one column.")
     kinds.words, kinds.dates = kinds.words if labelled else {}, {}
     result = []
     for chosen in sets:
-        remedy = "set data.classes=all if these are class labels"
-        target = kinds.settled(chosen.target, chosen.notation, chosen.target_origin, remedy)
+        advice = "set data.classes=all if these are class labels"
+        target = kinds.settled(chosen.target, chosen.notation, chosen.target_origin, advice)
         gaps = _gaps(target)
         if rules.missing == "refuse" or gaps.any(axis=1).all():
-            other = ", or leave such rows out with data.missing=drop" * (type(rules) is not Rules)
-            _refuse(gaps, target, chosen.target_origin, f"Give every row a target{other}.")
+            _refuse(gaps, target, chosen.target_origin, f"{remedy}.")
         if absent := int(gaps.any(axis=1).sum()):
             text = f"left out {count(absent)} of {len(target):,} without a target."
             notes.append(Note(f"{chosen.target_origin}: {text}", warning=True))

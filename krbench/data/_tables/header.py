@@ -8,7 +8,7 @@ import numpy as np
 
 from krbench.data._limits import Unreadable
 from krbench.data._tables.layout import Layout
-from krbench.data._tables.numbers import NO_NUMBER, is_number
+from krbench.data._tables.numbers import NO_NUMBER, is_amount, is_number
 
 Line = tuple[int, list[str]]  # a line's number and its cells
 
@@ -65,7 +65,7 @@ def find_start(head: Sequence[Line], layout: Layout) -> Start:
 
 
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or cell.lower() in ("true", "false")
+    return is_amount(cell) or cell.lower() in ("true", "false")
 
 
 def _is_word(cell: str) -> bool:

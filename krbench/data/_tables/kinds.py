@@ -15,11 +15,12 @@ from krbench._base.rows import Array
 from krbench._base.spelling import typed
 from krbench.data._tables import dates
 from krbench.data._tables.columns import plain
-from krbench.data._tables.numbers import NO_NUMBER, Notation, is_number
+from krbench.data._tables.numbers import NO_NUMBER, Notation, is_amount
 from krbench.data._tables.reading import has_lines, is_named, place
 
 RARE = -1  # the code of a word that the table has at most once
 
+_NUMBERS = float, Real, Decimal, np.bool_
 _SAMPLE = 1000  # distinct cells, which show what kind a column is
 _FEW_NUMBERS = 10  # beside words, as in 2, 3, 4, more
 _SEVERAL_NUMBERS = re.compile(r"[-+\d.,eE]+([ \t;|]+[-+\d.,eE]+)+")
@@ -48,10 +49,12 @@ class Kinds:
         for column in other_than_numbers(frame):
             if frame.iloc[:, column].dtype.kind == "M":
                 kinds.dates[column] = None
-            elif (cells := Cells(frame.iloc[:, column], notation)).are_dates():
+            elif (cells := Cells(frame.iloc[:, column], notation, _SAMPLE)).are_dates():
                 kinds.dates[column] = None
                 with suppress(ValueError):  # `settled` reports it, among any other faults
-                    kinds.dates[column] = dates.day_first(cells.text)
+                    kinds.dates[column] = dates.day_first(
+                        Cells(frame.iloc[:, column], notation).text
+                    )
             elif cells.are_words(is_named(frame.columns) or not has_lines(frame)):
                 kinds.words[column] = pd.Index([], dtype=object)
         return kinds
@@ -123,7 +126,7 @@ class Kinds:
 class Cells:
     """The distinct cells of a column, as text and as numbers. `codes` is −1 in a gap."""
 
-    def __init__(self, column: pd.Series, notation: Notation) -> None:
+    def __init__(self, column: pd.Series, notation: Notation, most: int | None = None) -> None:
         if column.dtype.kind == "m":
             column = column / pd.Timedelta(hours=1)
         try:
@@ -133,7 +136,7 @@ class Cells:
             raise KrbenchError(
                 f"Column {column.name} has several values in a cell. {remedy}"
             ) from None
-        self._distinct = list(found)
+        self._distinct = found[:most].tolist()
         self.text = [_spelled(cell) for cell in self._distinct]
         self.blank = np.array([text.lower() in NO_NUMBER for text in self.text], bool)
         self.values = np.array([float(c) if _is_real(c) else np.nan for c in self._distinct])
@@ -142,34 +145,35 @@ class Cells:
         self.values[words] = notation.quantities([self.text[word] for word in words], beside)
 
     def are_dates(self) -> bool:
-        counts = self._counts() * ~self.blank[:_SAMPLE]
-        return bool(counts[list(map(dates.is_date, self.text[:_SAMPLE]))].sum() > counts.sum() / 2)
+        counts = self._counts() * ~self.blank
+        return bool(counts[list(map(dates.is_date, self.text))].sum() > counts.sum() / 2)
 
     def are_words(self, well_split: bool) -> bool:
         """False for measurements with a slip among them, which must not pass for categories."""
-        values, texts = self.values[:_SAMPLE], self.text[:_SAMPLE]
-        if any(isinstance(cell, complex) for cell in self._distinct[:_SAMPLE]):
+        values, texts = self.values, self.text
+        if any(isinstance(cell, complex) for cell in self._distinct):
             return False
         if not well_split and any(map(_SEVERAL_NUMBERS.fullmatch, texts)):
             return False
         if all(isinstance(cell, str) and cell.isdecimal() for cell in self._distinct):
             return bool(texts)  # codes that someone kept as text
-        numeric = ~np.isnan(values) | [is_number(text) for text in texts]
-        words, counts = ~numeric & ~self.blank[:_SAMPLE], self._counts()
+        numeric = ~np.isnan(values) | [is_amount(text) for text in texts]
+        words, counts = ~numeric & ~self.blank, self._counts()
         if not numeric.any() or not words.any():
             return not numeric.any()
+        fractions = np.count_nonzero(np.round(values[numeric]) != values[numeric])
         if words.sum() > numeric.sum() and counts[words].sum() > counts[numeric].sum():
-            return True
+            return fractions <= max(_FEW_NUMBERS, words.sum() / 10)
         few = numeric.sum() <= _FEW_NUMBERS and counts[words].sum() > 1
         varied = words.sum() >= max(5, numeric.sum() / 10)
-        return bool((few or varied) and (np.round(values) == values)[numeric].all())
+        return bool((few or varied) and not fractions)
 
     def as_words(self) -> pd.Categorical:
         codes, words = pd.factorize(pd.Index([text or None for text in self.text]), sort=True)
         return pd.Categorical.from_codes(np.append(codes, -1)[self.codes], words)
 
     def _counts(self) -> Array:
-        return np.bincount(self.codes + 1, minlength=1)[1 : _SAMPLE + 1]
+        return np.bincount(self.codes + 1, minlength=1)[1 : len(self.text) + 1]
 
 
 def other_than_numbers(frame: pd.DataFrame) -> list[int]:
@@ -197,7 +201,7 @@ def _keys(words: Iterable[str]) -> pd.Index:
 
 
 def _is_real(cell: object) -> bool:
-    return not isinstance(cell, str) and isinstance(cell, Real | Decimal | np.bool_)
+    return not isinstance(cell, str) and isinstance(cell, _NUMBERS)
 
 
 def _spelled(cell: object) -> str:
@@ -206,7 +210,7 @@ def _spelled(cell: object) -> str:
 
 
 def _no_number(text: str, frame: pd.DataFrame, row: int) -> str:
-    if has_lines(frame) and is_number(text) and re.search("[.,]", text):
+    if has_lines(frame) and is_amount(text) and re.search("[.,]", text):
         return (
             "whose decimal mark is ambiguous or differs from the other numbers' "
             "(set data.decimal=point or data.decimal=comma)"

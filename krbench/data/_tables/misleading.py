@@ -25,7 +25,7 @@ class Guard:
     strict: bool  # plain arrays are often made up, and get warnings alone
     drop: Sequence[object]
     keep: Sequence[object]  # labels
-    split_is_open: bool
+    split: object  # None where the user gives a test set
     dated_index: bool
     grouped: bool
 
@@ -45,17 +45,21 @@ class Guard:
         ]
         if not self.strict:
             return [Note(f"Column {finding}", warning=True) for finding in findings]
-        dated = [*labels[list(kinds.dates)], *["the index"] * self.dated_index]
-        if dated := dated * self.split_is_open:
+        varying = [j for j in kinds.dates if pd.Series(x[:, j]).nunique() > 1]
+        in_order = not varying or any(_ends_late(pd.Series(x[:, j])) for j in varying)
+        dated = [*labels[varying], *["the index"] * self.dated_index] * (self.split == "auto")
+        if dated:
             cause = "dates. A random split tests on times between those that train"
             findings.append(f"{listed(dated, 30)}: {cause}, which is easier than the future.")
         if findings:
-            raise KrbenchError(
-                self._refusal(origin, findings, [*labels[list(causes)]], bool(dated))
-            )
+            split = ("last" if in_order else "fixed") * bool(dated)
+            raise KrbenchError(self._refusal(origin, findings, [*labels[list(causes)]], split))
         text = "Column {} seems to number the rows, and is taken as a feature. {} leaves it out."
         doubts = [labels[j] for j in counters if labels[j] not in self.keep and len(labels) > 1]
         notes = [Note(text.format(label, self._dropping([label])), True) for label in doubts[:3]]
+        if self.split == "last" and not in_order:
+            text = f"The rows are not in the order of {listed(labels[varying])}, so data.split=last"
+            notes.append(Note(f"{text} does not test on the latest. Sort them first.", True))
         return notes + ([] if self.grouped else _possible_groups(x, kinds))
 
     def _giveaways(self, x: Array, y: Array, kinds: Kinds, counters: list[int]) -> dict[int, str]:
@@ -68,8 +72,8 @@ class Guard:
                 found[column] = "it numbers the rows, which are sorted by the target"
         return found
 
-    def _refusal(self, origin: str, findings: list[str], named: list[object], dated: bool) -> str:
-        command = [self._dropping(named)] * bool(named) + ["data.split=last"] * dated
+    def _refusal(self, origin: str, findings: list[str], named: list[object], split: str) -> str:
+        command = [self._dropping(named)] * bool(named) + [f"data.split={split}"] * bool(split)
         lines = [f"{origin}: with these columns the results would mislead."]
         lines += [f"  {finding}" for finding in findings]
         lines.append(f"To go on, set: {' '.join(command)}")
@@ -78,15 +82,21 @@ class Guard:
             lines.append(
                 f"If they are known before the target is, set {kept} and do not drop them."
             )
-        if dated:
+        if split == "last":
             lines.append(
-                "data.split=last tests on the last fifth of the rows, so they must be in time "
-                "order. If time does not matter, set data.split=fixed or data.split=rotate."
+                "That tests on the last fifth. If time does not matter, set fixed or rotate."
             )
+        elif split:
+            lines.append("That ignores time. To test on the latest rows, sort them and set last.")
         return "\n".join(lines)
 
     def _dropping(self, labels: Sequence[object]) -> str:
         return typed("data.drop", [*self.drop, *labels])
+
+
+def _ends_late(days: pd.Series) -> bool:
+    """Whether the last fifth of the rows is later than most of the others."""
+    return bool(days.tail(max(1, len(days) // 5)).quantile(0.1) >= days.quantile(0.7))
 
 
 def _possible_groups(x: Array, kinds: Kinds) -> list[Note]:

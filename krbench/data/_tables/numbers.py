@@ -22,8 +22,9 @@ NO_NUMBER |= {"-", "--", "–", "—", ".", "..", "\\n", "#div/0!", "#value!", "
 _SPACERS = " \u00a0\u202f'’"  # between groups of digits
 _CURRENCIES = "$£€¥₹"
 _UNIT = re.compile(
-    rf"[-+−(]*([{_CURRENCIES}]?) ?[-+−]?[\d.,{_SPACERS}]*\d( ?[%{_CURRENCIES}]| \D+)?\)?"
+    rf"[-+−]?([{_CURRENCIES}]?) ?[-+−]?[\d.,{_SPACERS}]*\d( ?[%{_CURRENCIES}]| \D+)?"
 )
+_DEBIT = re.compile(r"^\((.*)\)$|^(.*)-$")  # as accountants write a negative number
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?")
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _SAMPLE = 1000
@@ -39,9 +40,13 @@ _NUMBER = {".": re.compile(_number_pattern(".", ",")), ",": re.compile(_number_p
 
 
 def is_number(cell: str) -> bool:
-    """Under either mark, and with or without a currency or a per cent sign."""
-    cell = cell.strip(f"% {_CURRENCIES}")
+    """Under either mark."""
     return any(pattern.match(cell) for pattern in _NUMBER.values())
+
+
+def is_amount(cell: str) -> bool:
+    """A number, with or without a currency or a per cent sign."""
+    return is_number(cell.strip(f"% {_CURRENCIES}"))
 
 
 @dataclass(frozen=True)
@@ -98,11 +103,12 @@ class Notation:
         # 59:30 beside 1:02:03 is in minutes, so the two forms are not mixed.
         if all(map(_CLOCK.fullmatch, words)) and len({word.count(":") for word in words}) == 1:
             return np.array([np.nan if beside_numbers else _hours(word) for word in words])
+        words = [_DEBIT.sub(r"-\1\2", word) if word[-1] in ")-" else word for word in words]
         found = (match for match in map(_UNIT.fullmatch, words[:_SAMPLE]) if match)
         unit, *others = {(m[1] + (m[2] or "")).strip() for m in found} - {""} or [""]
         if not unit or others:
             return self.parse(words)[0]
-        bare = [re.sub(r"^\((.*)\)$", r"-\1", word.replace(unit, "")) for word in words]
+        bare = [word.replace(unit, "") for word in words]
         values = (Notation(".", "") if unit in "$£" and self.mark == "." else self).parse(bare)[0]
         # Beside 5% or 5 kg, a bare 5 could be in any unit.
         mixed = beside_numbers or np.nan_to_num(values[[unit not in word for word in words]]).any()

@@ -132,6 +132,13 @@ def test_dates_as_they_are_written(form):
     assert_array_equal(features(alone(DAYS.dt.strftime(form))), features(alone(DAYS)))
 
 
+@pytest.mark.parametrize(
+    "cells", [["2021Q1", "2021-Q2"], ["Jan-2021", "April 2021"], ["2021-01", "04/2021"]]
+)
+def test_a_month_or_a_quarter_is_its_first_day(cells):
+    assert_array_equal(features(alone(cells)), features(alone(["2021-01-01", "2021-04-01"])))
+
+
 def test_new_dates_are_read_as_the_training_dates_were():
     encoder = Encoder.fit(DAYS.dt.strftime("%d/%m/%Y"))
     assert encoder(["01/02/2021"]) == encoder(["2021-02-01"]) != encoder(["02/01/2021"])
@@ -141,6 +148,7 @@ def test_new_dates_are_read_as_the_training_dates_were():
     ("cells", "numbers"),
     [
         (["$1,200", "-$3.50", "($4)", 7], [1200, -3.5, -4, 7]),
+        (["(1.5)", "2.5-", 3], [-1.5, -2.5, 3]),
         (["5%", "12.5 %", "0"], [0.05, 0.125, 0]),
         (["36 months", " 60 months"], [36, 60]),
         (["1.5", "?", "2.5", "-", "None", np.inf], [1.5, 2, 2.5, 2, 2, 2]),
@@ -174,6 +182,7 @@ def test_what_holds_words(cells, d):
         ([1.5, 2.5, "oops", "oops", 3.5], "row 2 (from 0) holds 'oops'"),
         ([1, 2, 1, "l", 2], "holds 'l'"),
         ([*range(30), *["<5"] * 9], "holds '<5'"),
+        ([*Y[:20], *(f"~{y}" for y in Y[20:])], "row 20 (from 0) holds '~"),
         ([0.05, 0.07, "5%"], "holds '5%'"),
         (["1,5", "2,5"] * 3, "holds '1,5'"),
         (["01/02/2021", "03/04/2021"], "no day above 12, so 01/02/2021"),

@@ -144,6 +144,7 @@ SPELLINGS = {
     "index saved again by readr": csv(FILTERED, index=True, index_label="...1"),
     "index of a joined table": csv(FRAME.assign(**{"Unnamed: 0": range(30)})),
     "row names": csv(FRAME.rename(index="house {}".format), index=True, index_label=False),
+    "quantiles": "25%,50%,90%,y\n" + BODY,
     "numbered features": "0,1,2,y\n" + BODY,
     "target in capitals": "a,b,c, Y \n" + BODY,
     "thousands": csv(FRAME.assign(**{"lot size": FRAME["lot size"].map("{:,.2f}".format)})),

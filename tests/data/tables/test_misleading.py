@@ -78,11 +78,15 @@ def test_a_column_that_numbers_unsorted_rows_gets_a_warning(file):
 def test_dates_stop_the_run_until_the_split_is_chosen(file):
     table = X.assign(day=DAYS, y=Y)
     refused(file(table), "day: dates", "set: data.split=last")
+    refused(file(table[::-1]), "day: dates", "set: data.split=fixed", "sort them")
+    assert "not in the order of day" in said(opened(file(table[::-1], split="last")), warning=True)
+    assert not said(opened(file(table, split="last")), warning=True)
     refused(Arrays(X.set_axis(DAYS), Y.to_numpy()), "the index: dates")
     refused(file(X.assign(y=Y).set_axis(DAYS), index=True), "the index: dates")
     for settings in ({"split": "fixed"}, {"split": "last"}, {"test_path": file(table).path}):
         assert opened(file(table, **settings)).d == 4
     assert opened(file(table, drop="day")).d == 3
+    assert opened(file(table.assign(day=DAYS[0]))).d == 4
     assert File("t.csv")._settings() == File("t.csv", split="fixed")._settings()
 
 
