@@ -7,6 +7,7 @@ n: [5, lin:10:100:10, 120, lin:150:500:8]
 ridge: 0
 n_test: 1000
 trials: 20
+resamples: 4
 extras: [variance_bound]
 
 hydra:
