@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads its slow `stats` on first use
 
 from krbench._analysis.compare import Comparison, models_with
 from krbench._analysis.contest import LEVEL, Contest, excess_over, holm, verdict
@@ -35,7 +35,10 @@ def _interval(values: np.ndarray, step: float) -> np.ndarray:
     picks = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
     means = [column[picks].mean(axis=1) for column in values.T]
     low, high = np.quantile(means, [0.025, 0.975], axis=1, method="nearest")
-    mean, margin = values.mean(axis=0), stats.t.ppf(0.975, count - 1) * stats.sem(values)
+    mean, margin = (
+        values.mean(axis=0),
+        scipy.stats.t.ppf(0.975, count - 1) * scipy.stats.sem(values),
+    )
     margin = np.maximum(margin, step * (1 - 0.05 ** (1 / count)))
     return np.array([np.fmin(low, mean - margin), np.fmax(high, mean + margin)])
 
@@ -45,8 +48,8 @@ def _signed_rank_test(gaps: np.ndarray) -> tuple[float, float]:
     if len(gaps) < _LEAST_SETS or not gaps.any():
         return 1.0 if len(gaps) >= _LEAST_SETS else np.nan, 0.0
     gaps = np.nan_to_num(gaps)  # a failure is the largest gap, and SciPy wants it finite
-    signed = np.sign(gaps[gaps != 0]) @ stats.rankdata(np.abs(gaps[gaps != 0]))
-    return stats.wilcoxon(gaps).pvalue, signed
+    signed = np.sign(gaps[gaps != 0]) @ scipy.stats.rankdata(np.abs(gaps[gaps != 0]))
+    return scipy.stats.wilcoxon(gaps).pvalue, signed
 
 
 def _against(losses: np.ndarray, base: int, *, additive: bool) -> dict[str, Sequence[object]]:

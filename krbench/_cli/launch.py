@@ -1,19 +1,23 @@
 """Run a sweep's jobs here or on workers. A job that fails never stops the others."""
 
+from __future__ import annotations
+
 import shlex
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from krbench._base.errors import NoRoom, Unavailable, bad_value
 from krbench._base.files import check_writable
 from krbench._base.notes import log, once
 from krbench._cli.job import Failure, JobSpec, Result, build_experiment, failure, run_job
-from krbench._cli.launchers import Joblib, Launcher
 from krbench._cli.worker import Task
+
+if TYPE_CHECKING:
+    from krbench._cli.launchers import Launcher
 
 
 def launch(jobs: list[JobSpec], config: Any, out: Path) -> list[Result]:
@@ -35,6 +39,8 @@ def launch(jobs: list[JobSpec], config: Any, out: Path) -> list[Result]:
 def _launcher(name: str) -> Callable[[Any, Path], Launcher]:
     """By the name of the class that Hydra's settings name."""
     if name == "JoblibLauncher":
+        from krbench._cli.launchers import Joblib
+
         return Joblib
     if name not in ("LocalLauncher", "SlurmLauncher"):
         raise bad_value("hydra/launcher", name, "use joblib, submitit_local or submitit_slurm.")

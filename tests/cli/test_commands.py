@@ -53,6 +53,14 @@ def test_the_command_line_and_python_give_the_same_table(cli, tiny, tmp_path):
     assert all(text in done.out for text in ("test MSE", "runs/results.csv", "runs/risk.png"))
 
 
+def test_a_command_whose_trials_are_stored_loads_no_library_that_it_does_not_use(cli, tiny):
+    assert cli(*tiny).status == 0
+    script = f"import sys, krbench._cli as c; c.main({tiny}); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    slow = {"sklearn", "seaborn", "scipy.stats", "scipy.optimize", "joblib", "matplotlib.figure"}
+    assert {"torch"} == (slow | {"torch"}) & set(done.stdout.split())
+
+
 def test_awkward_names_run_and_the_report_s_command_repeats_them(cli, write, results, computed):
     rows = np.random.default_rng(0).normal(size=(40, 3))
     lines = [",".join(map(str, row)) for row in rows]
