@@ -103,6 +103,7 @@ def test_predictions_deviations_and_weights_are_those_of_plain_refits(groups):
     weights /= weights.sum()
     mean = weights @ means[:, 60:]
     variance = np.exp(weights @ np.log(variances[:, 60:])) + weights @ (means[:, 60:] - mean) ** 2
+    variance *= mixture.correction(torch.tensor(mean)[:, None]).numpy()
     deviation = np.sqrt(variance * np.exp(2.5 * weights @ optimism + 2 / count))
     assert list(fitted.chosen["weights"].values()) == approx(weights, abs=1e-7)
     expected = np.stack([Y.mean() + Y.std() * mean, Y.std() * deviation])

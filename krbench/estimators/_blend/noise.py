@@ -22,24 +22,21 @@ class Noise:
     coefficients: Tensor
 
     @classmethod
-    def of(cls, y: Tensor, residuals: Tensor) -> tuple[Self, Tensor]:
-        """From left-out residuals, and with its value at each of their rows.
+    def of(cls, predictions: Tensor, residuals: Tensor, stiffness: float = 1) -> Self:
+        """A penalised gamma regression of the squared residuals, by Fisher's scoring.
 
-        It is a penalised gamma regression of their squares, by Fisher's scoring. With several
-        outputs no one prediction ranks the rows, and the noise is constant.
+        With several outputs no one prediction ranks the rows, and the noise is constant.
         """
-        # Leaving a label out moves the mean against it, and the noise must not read it from that.
-        predictions = y - residuals * (1 - 1 / len(y))
-        shares = (torch.arange(_QUANTILES).to(y) + 0.5) / _QUANTILES
-        squares, found = residuals[:, 0].square(), y.new_zeros(3)
+        shares = (torch.arange(_QUANTILES).to(residuals) + 0.5) / _QUANTILES
+        squares, found = residuals[:, 0].square(), residuals.new_zeros(3)
         noise = cls(predictions[:, 0].quantile(shares), _BLUR * squares.mean().sqrt(), found)
-        terms, penalties = noise._terms(predictions), y.new_tensor(_PENALTIES)
+        terms, penalties = noise._terms(predictions), stiffness * found.new_tensor(_PENALTIES)
         inverse = (terms.T @ terms + penalties.diag()).inverse()
-        for _ in range(_STEPS * (y.shape[1] == 1)):
+        for _ in range(_STEPS * (residuals.shape[1] == 1)):
             excess = squares / squares.mean() * (-terms @ found).exp() - 1
             found += _PACE * inverse @ (excess @ terms - penalties * found)
         found[0] = 0
-        return noise, noise(predictions)
+        return noise
 
     def __call__(self, predictions: Tensor) -> Tensor:
         return (self._terms(predictions) @ self.coefficients).clamp(-_MOST, _MOST).exp()
