@@ -117,7 +117,7 @@ def measure(name):
     routes = kb.run(experiment, solver=solver).get("route", [""])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (sys.platform == "darwin" or 1024)
     (job,) = open_jobs(Measuring, experiment, None, "cpu", solver)
-    return Estimate(job, job.folds).bytes, peak - before, "+".join(sorted(set(routes)))
+    return Estimate(job, job.sets).bytes, peak - before, "+".join(sorted(set(routes)))
 
 
 def main(words):

@@ -32,7 +32,7 @@ def main():
             shared = {"n": n, "ridge": 1e-3, "n_test": 1000, "decomposition": "none"}
             experiment = kb.Experiment(**shared | settings, trials=1)
             job = Measuring(experiment, experiment.data._open(None), CPU)
-            planned, times = Estimate(job, job.folds), []
+            planned, times = Estimate(job, job.sets), []
             for _ in range(3):
                 start = time.perf_counter()
                 kb.run(experiment)

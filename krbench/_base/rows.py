@@ -38,6 +38,7 @@ class Inputs(Protocol):
     d: int
     pool: int | None  # their number; None where rows are drawn as needed
     gram: Array | None  # a precomputed kernel matrix, whose rows the inputs then only number
+    grouped: bool
     centred: bool  # a linear smoother takes the mean of its own n labels off y
 
     @property

@@ -29,7 +29,7 @@ class Estimate:
         self.extras = [extra.cost(job.context(0)) for extra in job.extras]
         self.flops = sum(cost.flops for cost in [self.fits, *self.extras])
         peaks = [job.kernel.setup_bytes, *(cost.bytes for cost in [self.fits, *self.extras])]
-        self.held = job.kernel.source.held_bytes  # taken before the free memory was read
+        self.held = job.source.held_bytes  # taken before the free memory was read
         self.bytes = self.held + self.table + max(peaks)
 
     def check_memory(self) -> None:

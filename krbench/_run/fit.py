@@ -73,9 +73,9 @@ def fit(
     for key, values in job.axes.items():
         if len(values) > 1:
             raise bad_value(key, list(values), f"kb.fit makes one model. Pass one {key}= to it.")
-    Estimate(job, job.folds).check_memory()
+    Estimate(job, job.sets).check_memory()
 
-    context, ((cell,),), estimator = job.context(trial), job.folds, job.binding(trial).estimator
+    context, ((cell,),), estimator = job.context(trial), job.sets, job.binding(trial).estimator
     try:
         fitted = fitted_alone(estimator, training(context, job.problem(trial, 0, cell.n)), cell)
     except KrbenchError:

@@ -50,5 +50,5 @@ class Forecasting(Job):
         context = pilot_context(self.context(trial), self.experiment.pilot)
         described, notes = self.binding(trial).estimator._describe(context)
         bar.update(len(sets[0]))
-        shared = {"status": "forecast", **described, **context.source.columns}
-        return Findings(dict.fromkeys(self.folds[0], shared), notes)
+        shared = {"status": "forecast", **described, **self.context(trial).source.columns}
+        return Findings(dict.fromkeys(self.sets[0], shared), notes)

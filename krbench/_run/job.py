@@ -85,11 +85,11 @@ class Job(ABC):
         return Context(self.binding(trial).kernel, self.experiment.seed, trial, resample)
 
     def among(self, cells: Collection[Cell]) -> list[list[Cell]]:
-        """`folds`, with these cells only."""
-        return [kept for own in self.folds if (kept := [cell for cell in own if cell in cells])]
+        """`sets`, with these cells only."""
+        return [kept for own in self.sets if (kept := [cell for cell in own if cell in cells])]
 
     def _add_extra(self, kind: type[Extra]) -> None:
-        shared = self.estimator, self.decomposition, self.folds, curves(self.points)
+        shared = self.estimator, self.decomposition, self.sets, curves(self.points)
         extra = kind(*shared, **self.settings_of(kind))
         if obstacle := extra.obstacle(self.context(0)):
             self.notes.append(Note(f"{kind.name} is empty: {obstacle}."))
@@ -115,7 +115,7 @@ class Job(ABC):
         return {field.name: getattr(self.experiment, field.name) for field in own}
 
     @cached_property
-    def folds(self) -> list[list[Cell]]:
+    def sets(self) -> list[list[Cell]]:
         """The distinct cells that each of a trial's training sets is fitted on."""
         fits = {n: self.fits_at(n) for n in self.axes["n"]}
         cells = sorted({point.cell for point in self.points})

@@ -27,7 +27,7 @@ from krbench.data._base import Rows
 from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel
 
-_ROWS_REACHED = 1000
+_ROWS_REACHED, _WARM_UP_ROWS = 1000, 10
 # Under resamples=auto. A linear smoother's bias is a difference of two large numbers where its
 # variance is large, and its small sets are cheap.
 _LEAST_SETS, _MOST_SETS, _ROWS_IN_ALL_SETS = 4, 32, 8192
@@ -41,6 +41,7 @@ _UNSHUFFLED = Note(
 
 class Measuring(Job):
     verb, reuses_cells = "", True
+    _warm = False
 
     @cached_property
     def n_test(self) -> int:
@@ -72,7 +73,7 @@ class Measuring(Job):
         grid.check_pool("n", self.axes["n"][-1], self.source.pool)
         if self.decomposition != "resample":
             return []
-        notes = [_UNSHUFFLED] if len(self.folds) > 1 and not self.source.shuffled else []
+        notes = [_UNSHUFFLED] if len(self.sets) > 1 and not self.source.shuffled else []
         if single := [n for n in self.axes["n"] if self.fits_at(n) == 1]:
             reason = "resamples is 1"
             if self.experiment.resamples != 1:
@@ -90,9 +91,8 @@ class Measuring(Job):
 
     def asked_extras(self) -> list[type[Extra]]:
         turned_on = [extra for key, extra in BY_SETTING.items() if getattr(self.experiment, key)]
-        return [
-            EXTRAS[each] if isinstance(each, str) else each for each in self.experiment.extras
-        ] + turned_on
+        asked = [EXTRAS[e] if isinstance(e, str) else e for e in self.experiment.extras]
+        return asked + turned_on
 
     def fits_at(self, n: int) -> int:
         if self.decomposition != "resample":
@@ -126,9 +126,8 @@ class Measuring(Job):
         targets = np.hstack([train.y, train.f]) if self._stacks_f else train.y
         device, tensor = self.kernel.device, self.kernel.tensor
         groups = None if train.groups is None else torch.as_tensor(train.groups, device=device)
-        rows = tensor(train.x), tensor(targets), tensor(test.x)
-        settings = self.shape.wants, source.outputs, groups, self.solver
-        problem = Problem(*rows, *settings, centred=source.centred)
+        rows, wants = (tensor(train.x), tensor(targets), tensor(test.x)), self.shape.wants
+        problem = Problem(*rows, wants, source.outputs, groups, self.solver, centred=source.centred)
         estimator = self.binding(trial).estimator
         if estimator._takes_frames or not estimator._typeable:  # a user's own may read them
             return replace(problem, frame=train.frame, frame_test=test.frame)
@@ -156,7 +155,7 @@ class Measuring(Job):
             bar.update()
         labels = {"label_variance": label_variance(test), "label_mean_square": mean_square(test.y)}
         shared = {**described, **labels, **source.columns, **self._feature_rank}
-        columns = {c: (scores[c].columns() if c in scores else {}) | shared for c in self.folds[0]}
+        columns = {c: (scores[c].columns() if c in scores else {}) | shared for c in self.sets[0]}
         return Findings(columns, notes)
 
     def _fits(
@@ -174,6 +173,9 @@ class Measuring(Job):
             if not cells:
                 continue
             problem = replace(rows(index, cells[-1].n), progress=bar.set_postfix_str)
+            if self._timed and not self._warm:  # a first fit also pays for imports
+                tiny = cells[0]._replace(n=min(cells[0].n, _WARM_UP_ROWS))
+                self._warm = bool([*estimator._fits(self.context(trial), problem, [tiny])])
             for together in self._sharing_work([cells]):
                 start = time.perf_counter()
                 for fit in estimator._fits(self.context(trial, index), problem, together):

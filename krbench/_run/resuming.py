@@ -75,7 +75,7 @@ class Stored:
         return ["failed", "unconverged"] if self.job.solver == "direct" else ["failed"]
 
     def to_fit(self, trial: int) -> set[Cell]:
-        return set(self.job.folds[0]) - self.reused[trial].cells.keys()
+        return set(self.job.sets[0]) - self.reused[trial].cells.keys()
 
     def resumed(self) -> dict[int, Record]:
         """The whole trials, with the data named as it now is. The store learns what is current."""

@@ -151,7 +151,7 @@ def _announce(stored: Stored, plan: Estimate | None) -> None:
     if stored.whole:
         log.info(f"{job.id}: {len(stored.whole)} of {job.experiment.trials} trials are stored")
     if reused := sum(len(stored.reused[trial].cells) for trial in missing):
-        cells = len(missing) * len(job.folds[0])
+        cells = len(missing) * len(job.sets[0])
         log.info(f"{job.id}: reused {reused:,} of {cells:,} cells from stored runs")
     if plan and plan.flops * len(missing) > _LONG_FLOPS:
         log.info(f"{job.id}: this takes roughly {plan.duration(len(missing))}")

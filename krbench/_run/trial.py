@@ -36,7 +36,7 @@ class Reused:
 def run_trial(job: Job, trial: int, reused: Reused, bar: tqdm) -> Record:
     start, source, noted = time.perf_counter(), job.source, reused.notes
     estimator = job.binding(trial).estimator
-    found = [job.findings(trial, job.among(set(job.folds[0]) - set(reused.cells)), noted, bar)]
+    found = [job.findings(trial, job.among(set(job.sets[0]) - set(reused.cells)), noted, bar)]
     found += [replace(e, estimator=estimator).of_trial(job.context(trial)) for e in job.extras]
     rows = [{**vars(point), "lam": point.lam, **dict.fromkeys(job.empty)} for point in job.points]
     for row, point in zip(rows, job.points, strict=True):

@@ -16,7 +16,6 @@ from krbench._solvers.problem import Cost, Shape
 from krbench.estimators._base import Estimator, Fitted
 from krbench.estimators._regressors import Regressors, together
 from krbench.estimators._training import Training
-from krbench.kernels._bound import BoundKernel
 
 # In multiples of the features' total variance, so that their units do not matter.
 # Any lower, and nearly collinear features fit the rounding of the file that they came from.
@@ -72,10 +71,6 @@ class Baseline(Estimator):
         unit = float(ranges.max()) or 1.0
         unit = 1.0 if 1 / _ORDINARY < unit < _ORDINARY**2 else unit
         return _InOtherUnits(self._fit(train, (y - origin) / unit), origin, unit)
-
-    def _resolve(self, kernel: BoundKernel) -> Self:
-        import_module("sklearn.ensemble")  # it takes a second, which is no part of a fit's time
-        return self
 
     def _settings(self) -> dict[str, Any]:
         version = import_module("sklearn").__version__

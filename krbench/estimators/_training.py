@@ -102,7 +102,7 @@ class Training:
 
 class _OwnInputs:
     gram: Array | None = None
-    centred = True
+    centred, grouped = True, False
 
     def __init__(self, x: Array, columns: Sequence[str]) -> None:
         self._x, self.d, self.feature_columns = x, x.shape[1], columns

@@ -27,14 +27,5 @@ __all__ = [
     "RationalQuadratic",
 ]
 
-_REGISTRY: dict[str, type[_Kernel]] = {
-    "rbf": RBF,
-    "laplace": Laplace,
-    "matern": Matern,
-    "rq": RationalQuadratic,
-    "linear": Linear,
-    "poly": Polynomial,
-    "exp": Exponential,
-    "ntk": NTK,
-    "gpytorch": GPyTorch,
-}
+_BUILT_IN = RBF, Laplace, Matern, RationalQuadratic, Linear, Polynomial, Exponential, NTK, GPyTorch
+_REGISTRY: dict[str, type[_Kernel]] = {kernel.name: kernel for kernel in _BUILT_IN}
