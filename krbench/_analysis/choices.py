@@ -1,9 +1,10 @@
-"""What is chosen on a data set: each model's best ridge, and what tuned models chose themselves."""
+"""Each model's best ridge on a data set, by the test rows and by leave-one-out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mode
 
+import numpy as np
 import pandas as pd
 
 from krbench._analysis.curves import Curve, DataSet
@@ -20,7 +21,7 @@ class Family:
 
     curves: list[Curve]
     risk: str
-    means: pd.DataFrame  # a row for each n, and a column for each curve that has the risk
+    means: pd.DataFrame  # a row for each n, and a column for each curve
     n: int | None = None
 
     @property
@@ -34,7 +35,7 @@ class Family:
     @property
     def best(self) -> Curve:
         """By its mean, as in `compare`."""
-        return self.curves[self.means.loc[[self.n]].min().idxmin()]  # type: ignore[index]
+        return self.curves[np.nanargmin(self.means.reindex([self.n]))]
 
 
 def families(data: DataSet, risk: str) -> list[Family]:
@@ -43,8 +44,9 @@ def families(data: DataSet, risk: str) -> list[Family]:
     for curves in grouped(
         data.curves, lambda curve: tuple(v for k, v in curve.settings.items() if k not in RIDGE)
     ):
-        if means := {i: curve.means(risk) for i, curve in enumerate(curves) if curve.has(risk)}:
-            result.append(Family(curves, risk, pd.DataFrame(means).sort_index()))
+        if having := [curve for curve in curves if curve.has(risk)]:
+            means = pd.concat([curve.means(risk) for curve in having], axis=1).sort_index()
+            result.append(Family(having, risk, means))
     choosing = [family for family in result if len(family.sizes_with_a_choice)]
     shared = shared_sizes(family.sizes_with_a_choice for family in choosing)
     for family in choosing:
@@ -76,8 +78,3 @@ def leave_one_out(curves: Sequence[Curve], n: int) -> Pick | None:
     chosen = sorted(picks.index.get_level_values(0))
     usual, risk, several = mode(chosen), picks["test_mse"].median(), picks["fits"].max() > 1
     return Pick(curves[usual], chosen.count(usual), len(chosen), risk, bool(several))
-
-
-def shares(curve: Curve, name: str) -> pd.DataFrame:
-    """The mean weights or relevances at each point. A name that a trial leaves out has none."""
-    return curve.listed(name).fillna(0).groupby(level=curve.axes).mean()

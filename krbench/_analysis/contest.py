@@ -67,7 +67,7 @@ class Contest:
         """One for each model, the best first. Tests are against the reference, or the best."""
         losses = np.array([self.losses[name] for name in self.finished])
         places = 1 + (excess_over(losses[:, None], losses) > 0).sum(axis=1)
-        results = {name: {"verdict": "failed", "winner": False} for name in self.entries}
+        results: Any = {name: {"verdict": "failed", "winner": False} for name in self.entries}
         if self.finished:
             base = reference or self.finished[places.argmin()]
             scores = self._spread.estimate()
@@ -80,13 +80,11 @@ class Contest:
                 if name == reference or (row["winner"] and not reference):
                     row["verdict"] = "reference" if reference else "best"
                 results[name] = row | {"reference": base, "trials": self.trials}
-        shared = {"data": self.data, "n": self.n}
-        rows = [
-            shared | row | {"model": name, "imprecise": self.imprecise(name)}
-            | {"seconds": np.median(self.values(name, "seconds"))}
-            for name, row in results.items()
-        ]  # fmt: skip
-        return sorted(rows, key=lambda row: row.get("rank", np.inf))
+        for name, row in results.items():
+            row |= {"data": self.data, "n": self.n, "model": name}
+            row["imprecise"] = self.imprecise(name)
+            row["seconds"] = np.median(self.values(name, "seconds"))
+        return sorted(results.values(), key=lambda row: row.get("rank", np.inf))
 
     def _against(self, base: int) -> dict[str, np.ndarray]:
         """Paired tests: of log ratios where they exist, since a fold's errors scale together."""

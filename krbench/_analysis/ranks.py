@@ -1,6 +1,7 @@
 """`krbench.ranks`: which model is best across data sets at each n, and how surely."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def _signed_rank_test(gaps: np.ndarray) -> tuple[float, float]:
     return scipy.stats.wilcoxon(gaps).pvalue, signed
 
 
-def _against(losses: np.ndarray, base: int, *, additive: bool) -> dict[str, Sequence[object]]:
+def _against(losses: np.ndarray, base: int, *, additive: bool) -> dict[str, Any]:
     gaps = excess_over(losses, losses[:, [base]])
     wins = (gaps < 0).mean(axis=0)
     if not additive and (losses > 0).all():
@@ -79,9 +80,7 @@ def _at_one_size(contests: Sequence[Contest], reference: str | None) -> pd.DataF
     rows["imprecise"] = [any(contest.imprecise(name) for contest in contests) for name in names]
     order = rows.sort_values(["rank", "ratio"], kind="stable").index
     base = reference or names[order[0]]
-    rows = rows.assign(
-        winner=rows["rank"] == rows["rank"].min(), reference=base, verdict="untested"
-    )
+    rows["winner"], rows["verdict"] = rows["rank"] == rows["rank"].min(), "untested"
     if base in names:
         rows = rows.assign(**_against(losses, names.index(base), additive=additive))
     if reference:
@@ -95,7 +94,7 @@ def _at_one_size(contests: Sequence[Contest], reference: str | None) -> pd.DataF
 class Ranks:
     """At each n, the models that ran at it, over the data sets on which they all did.
 
-    `rows` has the public columns; `winner`, for the best mean rank; and the `reference`.
+    `rows` has the public columns, and `winner` for the best mean rank.
     """
 
     def __init__(
@@ -116,7 +115,7 @@ class Ranks:
                 with np.errstate(divide="ignore", invalid="ignore"):
                     tables.append(_at_one_size(whole, self.reference))
         self.rows = pd.concat(tables or [pd.DataFrame()], ignore_index=True)
-        self.rows = self.rows.reindex(columns=[*COLUMNS, "winner", "reference"])
+        self.rows = self.rows.reindex(columns=[*COLUMNS, "winner"])
         self.notes += [Note(f"Not ranked, as not run: {at_sizes(absent)}.")] * bool(absent)
         text = f"Left out of the ranks, as some model was not run there: {at_sizes(partial)}."
         self.notes += [Note(text, warning=True)] * bool(partial)

@@ -78,16 +78,15 @@ class Spread:
         self._metric, self._model, self._n, self._needs_parts = metric, model, n, needs_parts
         if model.curve.settings.get("data.split") == "rotate" and "test_fold" not in model.table:
             raise KrbenchError("table: it lacks test_fold. Keep every column of a table.")
-        scores = np.array([[cell[metric] for cell in row] for row in self.cells])
-        folds = self._facts("test_fold")
-        self._rotates = len(names := np.unique(folds)) > 1
         # A row for each trial, or for each test fold.
-        self.draws = (
-            np.array([scores[folds == f].mean(0) for f in names]) if self._rotates else scores
-        )
+        self.draws = np.array([[cell[metric] for cell in row] for row in self.cells])
+        names = np.unique(folds := self._facts("test_fold"))
+        self._rotates = len(names) > 1
+        if self._rotates:
+            self.draws = np.array([self.draws[folds == name].mean(axis=0) for name in names])
 
     @classmethod
-    def along(cls, model: Model, metric: str, sizes: Iterable[int], n: float) -> Self:
+    def along(cls, model: Model, metric: str, sizes: Iterable[Any], n: Any) -> Self:
         """Of one model, with a column for each size."""
         cells = model.cells(metric)
         return cls([cells[size] for size in sizes], metric, model, n, needs_parts=False)
@@ -99,7 +98,7 @@ class Spread:
     def parts(self) -> np.ndarray:
         """The scores by trial, left-out part and column. A column that lacks any is empty."""
         texts = [[cell.get(jackknife(self._metric)) for cell in row] for row in self.cells]
-        lists = [[json.loads(text) if isinstance(text, str) else [] for text in r] for r in texts]
+        lists: Any = [[json.loads(t) if isinstance(t, str) else [] for t in row] for row in texts]
         count = max(len(each) for row in lists for each in row)
         full = [[each if len(each) == count else [np.nan] * count for each in row] for row in lists]
         return np.array(full, float).transpose(0, 2, 1)
@@ -134,26 +133,22 @@ class Spread:
         """The mean of a statistic, which takes arrays whose last axis runs over the columns."""
         with np.errstate(divide="ignore", invalid="ignore"):
             draws, count = statistic(self.draws), len(self.draws)
-            mean = draws.mean(axis=0)
+            mean, tested = draws.mean(axis=0), self._facts("n_test").mean()
             if self._method in (_ONE_TRIAL, _NO_PARTS, _SAME_FIT):
                 return Estimate(mean, mean * np.nan, np.nan)
             variance = draws.var(axis=0, ddof=1) / count
             if self._method == _FOLDS:
-                variance *= 1 + count * self._tested / self._facts("pool_rows").mean()
+                variance *= 1 + count * tested / self._facts("pool_rows").mean()
             if self._method not in (_PARTS, _PARTS_ALONE):
                 return Estimate(mean, np.sqrt(variance), count - 1)
             left_out = statistic(self.parts).mean(axis=0)
             over_parts = left_out.var(axis=0) * (len(left_out) - 1)
             if self._method == _PARTS_ALONE:  # a training row counts as much as a test row
-                over_parts *= 1 + self._tested / self._n
+                over_parts *= 1 + tested / self._n
             total = variance + over_parts
             share = np.where(total > 0, variance / total, 1)
             welch = 1 / (share**2 / (count - 1) + (1 - share) ** 2 / (len(left_out) - 1))
             return Estimate(mean, np.sqrt(total), welch)
-
-    @property
-    def _tested(self) -> float:
-        return self._facts("n_test").mean()
 
 
 def coverages(by_name: Iterable[tuple[str, str]]) -> list[str]:

@@ -35,15 +35,15 @@ def _dot(row: Any) -> str:
 
 def _line(axes: Axes, rows: pd.DataFrame, name: str, look: Look, *, leads: bool) -> None:
     rows, colour = rows.replace(np.inf, np.nan), look["color"]
-    weight: Look = {"linewidth": 2, "zorder": 3} if leads else {"linewidth": 0.9, "alpha": 0.7}
-    axes.plot(rows["n"], rows[name], **look | weight | {"marker": ""})
+    look = look | ({"linewidth": 2, "zorder": 3} if leads else {"linewidth": 0.9, "alpha": 0.7})
+    axes.plot(rows["n"], rows[name], markevery=[], **look)
     edges = rows["n"], rows[f"{name}_low"], rows[f"{name}_high"]
     if len(rows) == 1:
         axes.vlines(*edges, color=colour, linewidth=6, alpha=0.2)
     elif leads:
         axes.fill_between(*edges, color=colour, alpha=0.16, linewidth=0)
-    for row in rows.itertuples():
-        axes.plot(row.n, getattr(row, name), color=colour, zorder=4, **_DOTS[_dot(row)])
+    for row, n, value in zip(rows.itertuples(), rows["n"], rows[name], strict=True):
+        axes.plot(n, value, color=colour, zorder=4, **_DOTS[_dot(row)])
 
 
 def _name_lines(
@@ -53,7 +53,8 @@ def _name_lines(
     steps = np.arange(len(last)) * np.ptp(axes.get_ylim()) / (_MOST_MODELS + 1)
     heights = isotonic_regression(last["rank"] - steps).x.clip(min=1) + steps
     for row, height in zip(last.itertuples(), heights, strict=True):
-        model, font = str(row.model), {"fontsize": "small", "parse_math": False}
+        model = str(row.model)
+        font: Look = {"fontsize": "small", "parse_math": False}
         font |= {"color": looks[model]["color"], "weight": "bold" if model in leaders else "normal"}
         text = shortened(model, _LONGEST_NAME) + "‡" * bool(row.imprecise)
         axes.text(1.02, height, text, transform=axes.get_yaxis_transform(), va="center", **font)

@@ -11,6 +11,7 @@ from krbench._analysis.labels import common, grouped, joined, metric_name, shown
 from krbench._analysis.models import shared_sizes
 from krbench._analysis.peaks import peak
 from krbench._analysis.text import NO_VALUE, duration, frame, number
+from krbench._analysis.tuned import mean_shares, median_lengthscales
 from krbench._results.record import Record
 
 _RISKS = ("test_mse", "forecast_mse")
@@ -94,12 +95,11 @@ def _tuning(curve: Curve, n: int) -> dict[str, str]:
         if curve.has(name)
     }
     for name in filter(curve.has, _SHARES):
-        most = choices.shares(curve, name).reindex([n]).iloc[0].nlargest(_MOST_FEATURES)
+        most = mean_shares(curve, name)[n].nlargest(_MOST_FEATURES)
         row[_SHARES[name]] = ", ".join(f"{shown(key)}: {share:.0%}" for key, share in most.items())
     if curve.has("chosen_lengthscales") and not curve.has("relevance"):
-        shortest = curve.listed("chosen_lengthscales").loc[[n]].median().nsmallest(_MOST_FEATURES)
-        texts = (f"x{i + 1}: {number(shortest[i], 2)}" for i in shortest.index)
-        row["shortest lengthscales"] = ", ".join(texts)
+        least = median_lengthscales(curve)[n].nsmallest(_MOST_FEATURES)
+        row["shortest lengthscales"] = ", ".join(f"{x}: {number(v, 2)}" for x, v in least.items())
     return row
 
 
@@ -114,13 +114,11 @@ def model_table(data: DataSet, seconds: Mapping[str, float]) -> pd.DataFrame:
     for family in found:
         curves, n = family.curves, family.n
         name = joined(curves[0].label, [*shared, *choices.RIDGE]) or joined(shared, choices.RIDGE)
-        row = {
-            "model": _name(name, family.risk, bool(n and family.best.extrapolated(pd.Index([n]))))
-        }
-        if n:
-            row |= {"at n": str(n)} | (
-                _tuning(curves[0], n) if family.tunes else _ridges(family, n)
-            )
+        beyond = n is not None and family.best.extrapolated(pd.Index([n]))[0]
+        row = {"model": _name(name, family.risk, beyond)}
+        if n is not None:
+            row["at n"] = str(n)
+            row |= _tuning(curves[0], n) if family.tunes else _ridges(family, n)
         if family.risk == "test_mse" or not any(curve.has("test_mse") for curve in curves):
             gaps = [c.pooled(_GAP)["median"].max() for c in curves if c.has(_GAP)]
             row["linearization error"] = number(max(gaps, default=np.nan), 2)
@@ -129,7 +127,7 @@ def model_table(data: DataSet, seconds: Mapping[str, float]) -> pd.DataFrame:
         rows.append(row)
     sizes = shared_sizes(family.means.index for family in found)
     result = frame(rows).set_axis([_standing(each.means.min(axis=1), sizes) for each in found])
-    return result[sorted(result, key=lambda name: (name == "time", name.startswith("linear")))]
+    return result[sorted(result, key=lambda name: (name == "time", name == "linearization error"))]
 
 
 def footnotes(tables: Iterable[pd.DataFrame]) -> list[str]:

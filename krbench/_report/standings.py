@@ -108,7 +108,8 @@ def rank_title(ranks: Ranks) -> str:
 
 def rank_matrix(ranks: Ranks) -> pd.DataFrame:
     """Mean ranks and their intervals by model and size, the best at the largest size first."""
-    columns = {}
+    columns: dict[str, dict[str, str]] = {}
+    rows: Any
     for rows in grouped(ranks.shown.itertuples(), lambda row: row.n):
         cells = columns[f"n = {rows[0].n}, {counted([rows[0].sets], 'set')}"] = {}
         for row in rows:

@@ -46,10 +46,8 @@ def summary(records: Iterable[Record], target: float | None = None) -> str:
             blocks.append(_lines(tables[-1]))
         blocks.append(findings.footnotes(tables))
     if compared and compared.paired:
-        title, best = (
-            "The best by its mean over trials. The verb compare says more.",
-            winners(compared),
-        )
+        title = "The best by its mean over trials. The verb compare says more."
+        best = winners(compared)
         blocks.append([title, *aligned(best, left=len(best.columns) - 2)])
         said = compared.cautions if tables else []  # by the footnotes, and below
         blocks.append([note.text for note in compared.remarks() if note not in said])
