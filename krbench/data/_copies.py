@@ -51,7 +51,7 @@ def copy_groups(x: NDArray[Any], y: NDArray[Any], rows: Hashes | None = None) ->
 
 
 def _repeats(rows: Hashes) -> int:
-    return np.count_nonzero(np.diff(np.sort(rows)) == 0)
+    return int(np.count_nonzero(np.diff(np.sort(rows)) == 0))
 
 
 def numbered(keys: NDArray[Any]) -> Indices:

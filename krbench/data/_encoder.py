@@ -20,9 +20,7 @@ from krbench.data._tables.reading import is_named, listed, place, take
 
 _MOST_WORDS = 200  # in one column. scikit-learn's boosting takes 255
 _RARE_SHARE, _RARE_ROWS = 0.002, (2, 10)  # a word is rare in under that share, within these bounds
-_OTHER = "(other)"
 _BLOCK_ROWS = 1024  # a call to scikit-learn costs as much as encoding this many
-INDICATOR = 1.0
 
 
 class Encoder:
@@ -30,11 +28,8 @@ class Encoder:
 
     The features are the numbers and dates, then the marks of their gaps, then the words.
 
-    columns: the names of the table's columns.
     plain: whether the pool holds nothing but numbers, with no gap.
     origins: for each feature, the position of its column. None for principal components.
-    indicators: which features are 0 or 1 before they are centred. They are not standardised,
-        since a rare one would then outweigh every number.
     """
 
     def __init__(
@@ -65,18 +60,16 @@ class Encoder:
         words = [j for j, states in self._states().items() for _ in states]
         origins = np.concatenate([self._numeric, self._marked, words]).astype(np.intp)
         self.origins: Indices | None = origins
-        self.indicators = np.arange(len(origins)) >= len(self._numeric)
         self.d, self._axes = len(origins), np.empty((0, 0))
 
-        least = _BLOCK_ROWS if self._steps else 1
-        read = partial(self._expanded, x)
-        self._scaling = Scaling(read, list(blocks(pool, self.d, least)), scale, center, full_scale)
+        in_blocks = list(blocks(pool, self.d, _BLOCK_ROWS if self._steps else 1))
+        self._scaling = Scaling(partial(self._expanded, x), in_blocks, scale, center, full_scale)
+        numbers, indicators = np.split(self._scaling.divisor, [len(self._numeric)])
         if scale == "standard":  # by the deviation of the known values, which filling has shrunk
-            self._scaling.divisor[: len(self._numeric)] /= np.sqrt(
-                1 - gaps[self._numeric] / len(pool)
-            )
-        self._scaling.divisor[self.indicators] = 1 / INDICATOR
-        self.notes = [*self._described(), *self._scaling.notes(self.names)]
+            numbers /= np.sqrt(1 - gaps[self._numeric] / len(pool))
+        indicators[:] = 1  # standardised, a rare one would outweigh every number
+        names = self.feature_columns if is_named(self._kinds.labels) else None
+        self.notes = [*self._described(), *self._scaling.notes(names)]
 
     @classmethod
     def fit(cls, given: Any, scale: str = "standard") -> Self:
@@ -113,47 +106,27 @@ class Encoder:
         return frame if self._kinds.words or self._kinds.dates else self._numbers(frame)
 
     def categorical(self, given: Any) -> pd.DataFrame:
-        """For trees: numbers and dates as floats, the pool's words as categories, gaps as NaN."""
+        """For trees: numbers and dates as floats, words as numbered categories, gaps as NaN."""
         x = self._numbers(given)
         columns: dict[int, Any] = {j: x[:, j] for j in self._numeric}
         for j in self._worded:
             codes = np.nan_to_num(self._pooled(x[:, j], j), nan=-1).astype(int)
-            columns[j] = pd.Categorical.from_codes(codes, pd.Index(self._words(j)))
+            columns[j] = pd.Categorical.from_codes(codes, pd.RangeIndex(len(self._common[j]) + 1))
         frame = pd.DataFrame(dict(sorted(columns.items())))
-        return frame.set_axis([self.columns[j] for j in sorted(columns)], axis=1)
+        return frame.set_axis(self._kinds.labels[sorted(columns)].map(str), axis=1)
 
     def keep_components(self, x: NDArray[Any], pool: Indices, count: int, room: Workspace) -> None:
         self._scaling.offset = self._scaling.mean
         self._axes = principal_axes(partial(self.encode, x), pool, self.d, count, room)
-        self.d, self.origins, self.indicators = count, None, np.zeros(count, bool)
-
-    @property
-    def columns(self) -> list[str]:
-        return [str(label).strip() for label in self._kinds.labels]
-
-    @property
-    def names(self) -> list[str] | None:
-        """Of the features, such as `carat`, `age missing` and `cut=Ideal`."""
-        if self.origins is None:
-            return [f"component {number + 1}" for number in range(self.d)]
-        if not self._steps and not is_named(self._kinds.labels):
-            return None
-        columns = self.columns
-        names = [columns[j] for j in self._numeric] + [
-            f"{columns[j]} missing" for j in self._marked
-        ]
-        for j, states in self._states().items():
-            endings = [f"={word}" for word in self._words(j)] + [" missing"]
-            names += [columns[j] + endings[-1 if np.isnan(s) else int(s)] for s in states]
-        return names
+        self.d, self.origins = count, None
 
     @property
     def feature_columns(self) -> list[str]:
         """The column behind each feature. Those without a name are x1, x2 and so on."""
         if self.origins is None:
-            return self.names or []
-        columns, named = self.columns, is_named(self._kinds.labels)
-        return [columns[j] if named else f"x{j + 1}" for j in self.origins]
+            return [f"component {number + 1}" for number in range(self.d)]
+        labels, named = self._kinds.labels.tolist(), is_named(self._kinds.labels)
+        return [str(labels[j]).strip() if named else f"x{j + 1}" for j in self.origins]
 
     def _settled(self, frame: pd.DataFrame) -> pd.DataFrame:
         return self._kinds.settled(frame, Notation(), "x", "leave that row out")
@@ -195,9 +168,6 @@ class Encoder:
         places = np.where(np.isin(codes, common), common.searchsorted(codes), len(common))
         return np.where(np.isnan(codes), np.nan, places)
 
-    def _words(self, column: int) -> list[str]:
-        return [*self._kinds.words[column][self._common[column]], _OTHER]
-
     def _states(self) -> dict[int, Array]:
         """For each column of words, the values of `_pooled` that have a feature."""
         states = self._steps[-1][0].categories_ if self._worded else []
@@ -206,7 +176,7 @@ class Encoder:
     def _described(self) -> list[Note]:
         labels, states = self._kinds.labels, self._states()
         unused = np.setdiff1d(np.arange(len(labels)), np.append(self._numeric, self._worded))
-        done = {
+        done: dict[str, Any] = {
             "Gaps are filled with the mean, and marked, in {}.": self._marked,
             "Each word gets a feature in {}.": self._worded,
             "Rare words share one in {}.": [j for j in states if len(self._common[j]) in states[j]],

@@ -119,7 +119,9 @@ class Fold(Source):
             known, met = (
                 each.cat.remove_unused_categories().cat.categories for each in (pool, own)
             )
-            frame.isetitem(column, own.cat.set_categories(known.append(met.difference(known))))
+            frame.isetitem(
+                column, own.cat.set_categories(known.append(met.difference(known))).array
+            )
         return frame
 
     @property

@@ -28,7 +28,7 @@ class Scaling:
             values = np.concatenate([read(rows)[:, column].copy() for rows in pool])
             if _is_rounding(values):
                 constant[column], self.mean[column] = True, np.median(values)
-                self._rounded.append(column)
+                self._rounded.append(int(column))
         self._constant = 0 if scale == "none" else int(constant.sum())
         self.offset = self.mean if center else np.zeros(len(spread))
         self.divisor = np.where(constant, full_scale, spread)

@@ -16,6 +16,7 @@ from krbench.data._tables.tidy import tidy
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 20_000
 _BATCH_CELLS = 2**16
+_NOTHING = np.array(None)
 
 
 def table_of(records: Iterator[Line], layout: Layout, expected_rows: int) -> Reading:
@@ -50,12 +51,12 @@ def table_of(records: Iterator[Line], layout: Layout, expected_rows: int) -> Rea
         row, column = np.divmod(where, start.width)
         for each in np.unique(column).tolist():
             if each not in words:
-                words[each] = np.where(np.isnan(matrix[:, each]), None, matrix[:, each])
+                words[each] = np.where(np.isnan(matrix[:, each]), _NOTHING, matrix[:, each])
             words[each][row[column == each]] = text[column == each]
     index = pd.MultiIndex.from_arrays([np.arange(rows), np.concatenate(numbered)])
     frame = pd.DataFrame(matrix, index, start.names, copy=False)
     for each, cells_of_column in words.items():
-        frame.isetitem(each, pd.Series(cells_of_column, index, object))
+        frame.isetitem(each, cells_of_column)
 
     remarks = [] if start.names else ["no header"]
     if notation.mark == ",":

@@ -11,7 +11,7 @@ from krbench._base.notes import Note
 from krbench._base.spelling import typed
 from krbench.data import _keys
 from krbench.data._examples import Examples
-from krbench.data._tables.columns import find, has, matching, plain
+from krbench.data._tables.columns import find, matching, plain
 from krbench.data._tables.examples import Chosen, examples
 from krbench.data._tables.frames import as_frame, beside
 from krbench.data._tables.misleading import Guard
@@ -95,13 +95,14 @@ def _features(
     sets, notes = [], []
     for table, origin in zip(tables, origins, strict=True):
         frame = table.frame
-        present = [column for column in group if has(frame.columns, labels, column)]
+        by_name = is_named(labels) and is_named(frame.columns)
+        present = [j for j in group if not by_name or plain(labels[j]) in map(plain, frame.columns)]
         used = matching(labels, frame.columns, [*kept, *target, *present], origin)
         features = take(frame, used[: len(kept)]).set_axis(labels[kept], axis=1)
         targets = take(frame, used[len(kept) :][: len(target)])
         groups = take(frame, used[-1:]) if present else None
         sets.append(Chosen(features, targets, origin, origin, groups, table.notation))
-        unused = frame.columns.delete(used) if table is not train else []
+        unused = frame.columns[:0] if table is train else frame.columns.delete(used)
         remarks = [*table.remarks, *[f"left out {listed(unused)}"] * bool(len(unused))]
         notes += [Note(f"{origin}: {'; '.join(remarks)}.")] * bool(remarks)
         notes += [Note(f"{origin}: {caution}.", warning=True) for caution in table.cautions]

@@ -44,11 +44,6 @@ def matching(train: pd.Index, test: pd.Index, columns: Sequence[int], origin: st
     return [positions[ours[column]] for column in columns]
 
 
-def has(test: pd.Index, train: pd.Index, column: int) -> bool:
-    """Whether the test set has this column of the training set's."""
-    return not (is_named(train) and is_named(test)) or plain(train[column]) in map(plain, test)
-
-
 def plain(name: object) -> str:
     """A name without its letter case and stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())

@@ -23,7 +23,7 @@ def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
 
 
-def day_first(texts: list[str], known: bool | None = None) -> bool | None:
+def day_first(texts: list[str], known: bool | None = None, name: str = "") -> bool | None:
     """Whether 01/02/2021 is in February, or None if no date is so written.
 
     A day above 12 decides, and otherwise `known`. The ValueError says why nothing does.
@@ -31,15 +31,13 @@ def day_first(texts: list[str], known: bool | None = None) -> bool | None:
     found = [(int(m[1]), int(m[2]), m.string) for m in map(_YEAR_LAST.match, texts) if m]
     early = next((text for first, _, text in found if first > 12), None)
     late = next((text for _, second, text in found if second > 12), None)
-    if early and late:
-        raise ValueError(f"has the day first in {early} and the month first in {late}")
-    if early or late:
+    if bool(early) != bool(late):
         return bool(early)
     doubtful = next((text for first, second, text in found if first != second), None)
-    if doubtful and known is None:
-        raise ValueError(
-            f"has no day above 12, so {doubtful} could have the day or the month first"
-        )
+    if early or (doubtful and known is None):
+        cause = f"no day above 12, so {doubtful} could have the day or the month first"
+        both = f"the day first in {early} and the month first in {late}"
+        raise ValueError(f"{name} has {both if early else cause}: write dates as 2021-01-31")
     return known
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -125,13 +125,13 @@ def _with_targets(
     for chosen in sets:
         advice = "set data.classes=all if these are class labels"
         target = kinds.settled(chosen.target, chosen.notation, chosen.target_origin, advice)
-        gaps = _gaps(target)
-        if rules.missing == "refuse" or gaps.any(axis=1).all():
-            _refuse(gaps, target, chosen.target_origin, f"{remedy}.")
-        if absent := int(gaps.any(axis=1).sum()):
+        lacking = _gaps(target).any(axis=1)
+        if rules.missing == "refuse" or lacking.all():
+            _refuse(target, chosen.target_origin, f"{remedy}.")
+        if absent := int(lacking.sum()):
             text = f"left out {count(absent)} of {len(target):,} without a target."
             notes.append(Note(f"{chosen.target_origin}: {text}", warning=True))
-        result.append(replace(chosen, target=target).rows(~gaps.any(axis=1)))
+        result.append(replace(chosen, target=target).rows(~lacking))
     return result, labelled
 
 
@@ -146,34 +146,34 @@ def _settled(chosen: Chosen, kinds: Kinds) -> Chosen:
 
 def _complete(chosen: Chosen, missing: str, notes: list[Note]) -> Chosen:
     """As `data.missing` asks. A row's group cannot be filled in."""
-    used = [chosen.features] * (missing != "impute") + [chosen.group] * (chosen.group is not None)
-    incomplete = np.zeros(len(chosen.target), bool)
-    for frame in filter(lambda each: each is not None, used):
-        gaps = _gaps(frame)
-        if frame is chosen.group and missing != "drop":
-            remedy = "That row has no group (data.group). data.missing=drop leaves such rows out."
-            _refuse(gaps, frame, chosen.origin, remedy)
-        incomplete |= gaps.any(axis=1)
-        if missing == "refuse":
-            remedy = (
-                "Set data.missing=impute to fill them, or data.missing=drop to lose their rows."
-            )
-            _refuse(gaps, frame, chosen.origin, remedy)
-        elif incomplete.all():
-            remedy = "With data.missing=drop no row is left. Set data.missing=impute."
-            _refuse(gaps, frame, chosen.origin, remedy)
+    frames = [] if missing == "impute" else [chosen.features]
+    if chosen.group is not None and missing == "drop":
+        frames.append(chosen.group)
+    elif chosen.group is not None:
+        remedy = "That row has no group (data.group). data.missing=drop leaves such rows out."
+        _refuse(chosen.group, chosen.origin, remedy)
+    if not frames:
+        return chosen
+    frame = pd.concat(frames, axis=1)
+    incomplete = _gaps(frame).any(axis=1)
+    if missing == "refuse":
+        _refuse(
+            frame, chosen.origin, "Fill them with data.missing=impute, or set data.missing=drop."
+        )
+    if incomplete.all():
+        _refuse(frame, chosen.origin, "With data.missing=drop no row is left. Set it to impute.")
     if lost := int(incomplete.sum()):
         text = f"left out {count(lost)} of {len(incomplete):,} for missing or infinite values."
         notes.append(Note(f"{chosen.origin}: {text}", warning=True))
     return chosen.rows(~incomplete)
 
 
-def _gaps(settled: pd.DataFrame) -> NDArray[np.bool_]:
+def _gaps(settled: pd.DataFrame) -> Any:
     return (settled.isna() | settled.isin([np.inf, -np.inf])).to_numpy(bool)
 
 
-def _refuse(gaps: NDArray[np.bool_], frame: pd.DataFrame, origin: str, remedy: str) -> None:
-    if not gaps.any():
+def _refuse(frame: pd.DataFrame, origin: str, remedy: str) -> None:
+    if not (gaps := _gaps(frame)).any():
         return
     counts = gaps.sum(axis=0)
     worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]

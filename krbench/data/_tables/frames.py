@@ -46,14 +46,10 @@ def beside(key: str, given: Any, x_key: str, given_x: Any, rows: int) -> pd.Data
 def from_array(array: NDArray[Any]) -> pd.DataFrame:
     """A vector is one column, an image is one row, and a structured array's fields are named."""
     if array.dtype.names:
-        return side_by_side({name: from_array(array[name]) for name in array.dtype.names})
+        return pd.concat([named(f, from_array(array[f])) for f in array.dtype.names], axis=1)
     matrix = array.reshape(len(array), math.prod(array.shape[1:]))
     matrix = np.ascontiguousarray(matrix, matrix.dtype.newbyteorder("="))
     return pd.DataFrame(matrix, copy=False).infer_objects()
-
-
-def side_by_side(parts: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([named(name, part) for name, part in parts.items()], axis=1)
 
 
 def named(name: str, part: pd.DataFrame) -> pd.DataFrame:

@@ -57,7 +57,7 @@ def linear(x: Array, y: Array, columns: Indices) -> list[int]:
                 if len(chosen) < min(room, _MOST_COLUMNS):
                     chosen.append(column)
                     rows &= known[:, column]
-            if chosen and (terms := _exact_terms(x[np.ix_(rows, chosen)], y[rows])):
+            if chosen and (terms := _exact_terms(x[rows][:, chosen], y[rows])):
                 return sorted(int(columns[chosen[term]]) for term in terms)
     return []
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from krbench._base.errors import KrbenchError
-from krbench._base.rows import Array
+from krbench._base.rows import Array, Indices
 from krbench._base.spelling import typed
 from krbench.data._tables import dates
 from krbench.data._tables.columns import plain
@@ -47,14 +47,13 @@ class Kinds:
     def of(cls, frame: pd.DataFrame, notation: Notation) -> Self:
         kinds = cls(frame.columns)
         for column in other_than_numbers(frame):
-            if frame.iloc[:, column].dtype.kind == "M":
+            given = frame.iloc[:, column]
+            if given.dtype.kind == "M":
                 kinds.dates[column] = None
-            elif (cells := Cells(frame.iloc[:, column], notation, _SAMPLE)).are_dates():
+            elif (cells := Cells(given, notation, _SAMPLE)).are_dates():
                 kinds.dates[column] = None
                 with suppress(ValueError):  # `settled` reports it, among any other faults
-                    kinds.dates[column] = dates.day_first(
-                        Cells(frame.iloc[:, column], notation).text
-                    )
+                    kinds.dates[column] = dates.day_first(Cells(given, notation).text)
             elif cells.are_words(is_named(frame.columns) or not has_lines(frame)):
                 kinds.words[column] = pd.Index([], dtype=object)
         return kinds
@@ -109,11 +108,7 @@ class Kinds:
             return cells.as_words()
         values: Any = cells.values
         if column in self.dates:
-            try:
-                order = dates.day_first(cells.text, self.dates[column])
-            except ValueError as cause:
-                name = frame.columns[column]
-                raise ValueError(f"column {name} {cause}: write dates as 2021-01-31") from None
+            order = dates.day_first(cells.text, self.dates[column], f"column {given.name}")
             values = dates.parsed(cells.text, order).to_numpy()
         if (slips := np.append(pd.isna(values) & ~cells.blank, False)[cells.codes]).any():
             row = int(slips.argmax())
@@ -128,7 +123,7 @@ class Cells:
 
     def __init__(self, column: pd.Series, notation: Notation, most: int | None = None) -> None:
         if column.dtype.kind == "m":
-            column = column / pd.Timedelta(hours=1)
+            column = column.dt.total_seconds() / 3600
         try:
             self.codes, found = pd.factorize(column)
         except TypeError:
@@ -163,7 +158,7 @@ class Cells:
             return not numeric.any()
         fractions = np.count_nonzero(np.round(values[numeric]) != values[numeric])
         if words.sum() > numeric.sum() and counts[words].sum() > counts[numeric].sum():
-            return fractions <= max(_FEW_NUMBERS, words.sum() / 10)
+            return bool(fractions <= max(_FEW_NUMBERS, words.sum() / 10))
         few = numeric.sum() <= _FEW_NUMBERS and counts[words].sum() > 1
         varied = words.sum() >= max(5, numeric.sum() / 10)
         return bool((few or varied) and not fractions)
@@ -172,7 +167,7 @@ class Cells:
         codes, words = pd.factorize(pd.Index([text or None for text in self.text]), sort=True)
         return pd.Categorical.from_codes(np.append(codes, -1)[self.codes], words)
 
-    def _counts(self) -> Array:
+    def _counts(self) -> Indices:
         return np.bincount(self.codes + 1, minlength=1)[1 : len(self.text) + 1]
 
 

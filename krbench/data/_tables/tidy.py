@@ -24,7 +24,7 @@ def tidy(read: Reading) -> Reading:
     kept, remarks, cautions = find_totals(read.frame)
     frame = read.frame if kept.all() else read.frame[kept]
     read = replace(read, frame=frame, remarks=(*read.remarks, *remarks), cautions=(*cautions,))
-    named, starts_empty = is_named(frame.columns), np.flatnonzero(frame.iloc[:1].isna().iloc[0])
+    named, starts_empty = is_named(frame.columns), np.flatnonzero(frame.iloc[:1].isna()).tolist()
     blank = [j for j in starts_empty if not named or _UNNAMED.fullmatch(frame.columns[j])]
     return without_index(read, [j for j in blank if frame.iloc[:, j].isna().all()])
 

@@ -1,6 +1,7 @@
 """Finding the rows of totals, which would pass for examples."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from krbench.data._tables.kinds import as_numbers, other_than_numbers
 from krbench.data._tables.reading import listed, place, row_name
 
 _TOTAL = re.compile(r"(.* )?(sub-?)?totals? ?:?", re.IGNORECASE)
-# These also name categories, so they count only where they stand once in a column.
-_SUMMARY = re.compile(r"(sum|summe|gesamt|mean|average|avg) ?:?", re.IGNORECASE)
+# The other words also name categories, so they count only where they stand once in a column.
+_ANY = re.compile(rf"{_TOTAL.pattern}|(sum|summe|gesamt|mean|average|avg) ?:?", re.IGNORECASE)
 _LEAST_TERMS = 4  # fewer may add up to another row by chance
 
 
@@ -60,15 +61,13 @@ def _surely_none(frame: pd.DataFrame) -> bool:
 
 def _labels(frame: pd.DataFrame) -> dict[int, tuple[int, str, bool]]:
     """For each row with a word for totals: its column, the word, and whether it stands once."""
-    found = {}
+    found: dict[int, tuple[int, str, bool]] = {}
     for column in other_than_numbers(frame):
-        cells = frame.iloc[:, column].to_numpy(object)
-        words = [cell if isinstance(cell, str) else "" for cell in cells]
-        marks = {word for word in set(words) if _TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word)}
-        rows = pd.Series(words)[lambda each: each.isin(marks)]  # noqa: B023
-        for (row, word), repeated in zip(rows.items(), rows.duplicated(keep=False), strict=True):
-            if not repeated or _TOTAL.fullmatch(word):
-                found[row] = column, word, not repeated
+        cells = [cell if isinstance(cell, str) else "" for cell in frame.iloc[:, column].tolist()]
+        marks = {
+            w: n for w, n in Counter(cells).items() if (_TOTAL if n > 1 else _ANY).fullmatch(w)
+        }
+        found |= {row: (column, w, marks[w] == 1) for row, w in enumerate(cells) if w in marks}
     return found
 
 

@@ -181,6 +181,8 @@ def _table(variables: Mapping[str, Variable], leading: list[str], remark: str) -
     aliases: dict[str, list[str]] = {name: [] for name in misfits}
     if len(parts) > 1:
         parts = {name: named(names[name], part) for name, part in parts.items()}
-        aliases |= {n: list(part) for name, part in parts.items() for n in (name, names[name])}
+        aliases |= {
+            n: list(part.columns) for name, part in parts.items() for n in (name, names[name])
+        }
     frame = pd.concat(parts.values(), axis=1)
     return tidy(Reading(frame, (remark,), aliases=aliases, misfits=misfits))

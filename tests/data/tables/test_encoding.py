@@ -55,8 +55,7 @@ def test_the_features_equal_those_made_by_hand():
     expected = np.nan_to_num(np.column_stack(numbers + marks))
     assert_allclose(all_training(source).x, expected[:48], atol=1e-12)
     assert_allclose(all_testing(source).x, expected[48:], atol=1e-12)
-    walls = ["wall=brick", "wall=none", "wall=stone", "wall missing"]
-    assert source.encoder.names == ["age", "day", "age missing", *walls]
+    assert source.feature_columns == ["age", "day", "age", *["wall"] * 4]
     assert source.encoder.origins.tolist() == [0, 2, 0, 1, 1, 1, 1]
     assert "marked, in age. Each word gets a feature in wall. Dates become days in day" in said(
         source
@@ -66,7 +65,7 @@ def test_the_features_equal_those_made_by_hand():
 def test_rare_words_are_pooled_and_outweigh_no_number():
     cells = ["a", "b"] * 1000 + ["c"] * 6 + ["x", "x", "y", "z"]
     source = opened(alone(cells, scale="standard", center=True))
-    assert source.encoder.names == ["t=a", "t=b", "t=c", "t=(other)"]
+    assert (all_training(source).x > 0).sum(axis=0).tolist() == [1000, 1000, 6, 4]
     assert np.ptp(all_training(source).x, axis=0).max() < 2
     assert_array_equal(source.encoder([["new"]]), all_training(source).x[-1:])
     assert opened(alone([f"k{i}" for i in range(300)] * 2)).d == 201
@@ -241,7 +240,9 @@ def test_trees_get_categories_and_gaps():
     frame = Encoder.fit(FRAME).categorical(FRAME.replace("Brick", "Mud"))
     assert_array_equal(frame.age, FRAME.age)
     assert frame.wall.isna().equals(FRAME.wall.isna())
-    assert set(frame.wall.dropna()) == {"none", "stone", "(other)"}
+    assert frame.wall.dropna().tolist() == [
+        {"Brick": 3, "Stone": 2}.get(w, 1) for w in FRAME.wall.dropna()
+    ]
     assert np.ptp(frame.day) == 59
 
 

@@ -150,4 +150,4 @@ def test_real_tables_open_at_the_first_try(real_data, name):
     split = {"split": "last"} if name == "hotel_rates" else {}
     source = opened(File(path, target=row["target"], drop=row["drop"].split(";"), **split))
     assert source.pool + source.test_pool == int(row["rows"])
-    assert len(source.encoder.columns) == int(row["features"])
+    assert len(set(source.feature_columns)) == int(row["features"])
