@@ -49,14 +49,20 @@ def expand(words: Sequence[str], multirun: bool, config_dir: Path | None, verb: 
     parse = partial(parse_override, config_dir=config_dir)
     composed = cache(partial(compose, config_dir, *of_hydra))
 
+    # Composing is slow, so a recipe is read with the groups that its first job is likely to have.
+    likely = [
+        parse(word, multirun=True).choices()[0] for key, word in typed.items() if key in COMPONENTS
+    ]
     recipes = []
     for name in parse(typed.pop("experiment", "experiment=null"), multirun).choices():
         chosen = [] if name.value is None else [name]
-        recipes.append((chosen, *_grid(composed(*_groups(chosen)), typed, multirun, parse)))
+        recipe = composed(*_groups([*chosen, *likely]))
+        recipes.append((chosen, *_grid(recipe, typed, multirun, parse)))
     count = sum(math.prod(len(each.texts) for each in grid) for _, grid, _ in recipes)
     check_jobs(count, f"These lists make {count:,} combinations")
 
-    router, jobs, target = Router(tuple(filter(None, (Path.cwd(), config_dir)))), {}, None
+    router, target = Router(tuple(filter(None, (Path.cwd(), config_dir)))), None
+    jobs: dict[str, JobSpec] = {}  # identical ones count once
     for chosen, grid, pins in recipes:
         for choices in _combinations(grid, pins):
             config = composed(*_groups([*chosen, *choices]))
@@ -72,7 +78,7 @@ def expand(words: Sequence[str], multirun: bool, config_dir: Path | None, verb: 
     first, *others = (job.options["out"] for job in jobs.values())
     if not first or any(other != first for other in others):
         raise KrbenchError("out: give one folder for the whole command, as in out=runs.")
-    config = composed(*_groups(recipes[0][0]))
+    config = composed(*_groups([*recipes[0][0], *likely]))
     return Sweep(list(jobs.values()), config, as_path("out", first), target)
 
 

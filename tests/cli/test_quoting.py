@@ -1,5 +1,6 @@
 """What a user may paste is quoted, since zsh refuses a pattern that matches no file."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -33,6 +34,20 @@ def test_the_comments_in_conf():
     for file in ROOT.glob("conf/**/*.yaml"):
         for comment in re.findall(r"#.*", file.read_text(encoding="utf-8")):
             assert not BARE_SETTING.search(comment), file
+
+
+def test_the_messages():
+    """Docstrings are left out, since they speak of Python."""
+    for file in ROOT.glob("krbench/**/*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        skipped = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        for node in nodes:
+            if node in skipped or not isinstance(node, ast.JoinedStr | ast.Constant):
+                continue
+            parts = getattr(node, "values", [node])
+            skipped.update(parts)
+            text = "".join(str(x.value) if isinstance(x, ast.Constant) else "X" for x in parts)
+            assert text.startswith("hydra.") or not BARE_SETTING.search(text), (file, text)
 
 
 def test_the_help(cli):

@@ -120,6 +120,7 @@ def test_a_dry_run_writes_nothing(reproduce, tmp_path):
         ("kernel=rbf", "keeps the paper's settings"),
         ("n_test=10,20", "takes no sweep"),
         ("experiment=peek", "Did you mean peak?"),
+        ("experiment=glob(suit*)", "experiment=suite: unknown recipe"),
         ("trials=0", "trials=0: give a whole number"),
     ],
 )

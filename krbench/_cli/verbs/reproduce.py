@@ -74,6 +74,9 @@ def _choose(words: list[str], known: list[str]) -> tuple[list[str], list[str]]:
         _, key, text = split_override(word)
         if key == "experiment":
             names = [each.value for each in parse_override(word, multirun=True).choices()]
+            others = [name for name in names if name not in known]  # which a glob may pass over
+            if others == names or (others and not text.startswith("glob")):
+                raise bad_value(key, others[0], f"unknown recipe. {suggest(others[0], known)}")
         elif key.startswith(("hydra.launcher.", "hydra/launcher")):
             overrides.append(word)
         elif key not in _KEYS:
@@ -86,9 +89,6 @@ def _choose(words: list[str], known: list[str]) -> tuple[list[str], list[str]]:
             raise bad_value(key, text, "reproduce takes no sweep. Give one value.")
         else:
             overrides.append(word)
-    for name in names:
-        if name not in known:
-            raise bad_value("experiment", name, f"unknown recipe. {suggest(name, known)}")
     return [name for name in known if name in names], overrides
 
 
