@@ -160,9 +160,10 @@ def test_the_search_has_the_likelihoods_derivatives_and_ends_near_its_top(output
 def test_gradients_are_those_of_the_predictions():
     each = fit(X, Y).mixture.members["robust"]
     z, weights = each.process.x, each.process.weights
+    gradients = each.gradients()
     for feature, step in enumerate(1e-5 * torch.eye(z.shape[1]).double()):
         slopes = (each.kernel(z + step, z) - each.kernel(z - step, z)) @ weights / 2e-5
-        assert each.gradients[:, feature].numpy() == approx(slopes.numpy(), abs=1e-6)
+        assert gradients[:, feature].numpy() == approx(slopes.numpy(), abs=1e-6)
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)

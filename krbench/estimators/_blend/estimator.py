@@ -22,6 +22,7 @@ from krbench.estimators._training import Training
 
 _MOST_NAMES = 30  # in the table's `relevance`
 _USUAL_STEPS = 8
+_DESIGN_BYTES = 10_000  # for each feature, at most
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Blend(Estimator):
         shares: Counter[Any] = Counter()
         for name, weight in mixture.weights.items():
             member = mixture.members[self._recipes[name].rotates or name]
-            squares = member.gradients.square().mean((0, 2)) * member.process.x.square().mean(0)
+            squares = member.gradients().square().mean((0, 2))
+            squares *= member.process.x.square().mean(0)
             parts = (weight * squares / squares.sum()).nan_to_num(0)
             for column, part in zip(member.columns.tolist(), parts.tolist(), strict=True):
                 shares[names[column]] += part
@@ -71,7 +73,7 @@ class Blend(Estimator):
         step = 2 * CALL + 3 * CHOLESKY * rows**3 + (500 + 6 * features) * rows**2
         solve = (2 * CHOLESKY * n + shape.n_test) * n**2 + 3 * matrix_flops(n, shape)
         kept = count * (triangle_bytes(n) + 8 * n * features) + 64 * n * features
-        working = max(64 * rows**2, 3 * prediction_bytes(n, 1, shape))
+        working = max(64 * rows**2 + _DESIGN_BYTES * features, 3 * prediction_bytes(n, 1, shape))
         plan = f"each fit has {count} members, which search on up to {rows:,} rows"
         return Cost(count * (_USUAL_STEPS * step + solve), kept + working, (plan,))
 

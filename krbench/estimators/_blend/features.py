@@ -38,7 +38,7 @@ def forms_of(x: Tensor) -> dict[str, Form]:
     standardised = (tamed - standard.centre) / standard.scale
     unskew = Unskew.of(standardised)
     unskewed = partial(_unskewed, standard, unskew, *mean_and_deviation(unskew(standardised)))
-    count = _wave_count(len(numbers))
+    count = max(1, min(_MOST_WAVES, _WAVES_IN_ALL // len(numbers)))
     return forms | {
         "clipped": Form(partial(_clipped, standard), numbers),
         "unskewed": Form(partial(_clipped, unskewed), numbers),
@@ -48,11 +48,7 @@ def forms_of(x: Tensor) -> dict[str, Form]:
 
 def most_features(d: int) -> int:
     """That a member can have."""
-    return d * (1 + _wave_count(d))
-
-
-def _wave_count(columns: int) -> int:
-    return max(1, min(_MOST_WAVES, _WAVES_IN_ALL // columns))
+    return d + min(_MOST_WAVES * d, max(_WAVES_IN_ALL, d))
 
 
 def side_by_side(forms: Sequence[Form], x: Tensor) -> Tensor:

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from krbench.estimators._gp import WithSlopes
 
-# Past this r² every profile is 0 for all purposes, and its exponential would be slow to underflow.
-_FAR = 60.0
+# Past this r² every profile is under 1e-13, and smaller values would be slow to work with.
+_FAR = 400.0
 
 
 @dataclass(frozen=True, eq=False)

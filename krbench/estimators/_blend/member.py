@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import torch
@@ -56,7 +56,6 @@ class Member:
         variance = self.process.variance(x, self.shift * noise if self.varied else self.shift)
         return self.link.mean(own), self.link.variance(own, variance)
 
-    @cached_property
     def gradients(self) -> Tensor:
         """Of the process in its features, at some training rows: (rows, features, outputs)."""
         z, weights = self.process.x, self.process.weights[:, :_GRADIENT_OUTPUTS]

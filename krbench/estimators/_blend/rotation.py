@@ -16,7 +16,7 @@ ROWS_A_FEATURE = 10  # with fewer, the directions are mostly noise
 
 def rotated(rows: Rows, member: Member) -> Rows:
     """The leading eigenvectors of its mean gradient outer product, each times ⁴√eigenvalue."""
-    gradients = member.gradients.transpose(1, 2).flatten(0, 1)
+    gradients = member.gradients().transpose(1, 2).flatten(0, 1)
     values, vectors = torch.linalg.eigh(gradients.T @ gradients)
     axes = (vectors * (values / values[-1]).nan_to_num(1).clamp(min=0) ** 0.25)[
         :, -_MOST_DIRECTIONS:
