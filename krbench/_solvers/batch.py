@@ -116,8 +116,8 @@ def solve_batch(
             alike[sharing].append(sets[index])
     most = max(len(members) * cells[-1].n ** 2 for cells, members in alike.items())
     space = allocate(next(iter(problems.values())).x, most)
-    for cells, members in alike.items():
-        _solve(system, members, cells, space)
+    for sharing, members in alike.items():
+        _solve(system, members, sharing, space)
     for index, each in sets.items():
         if each.weights:
             yield from ((index, fit) for fit in each.fits(system))

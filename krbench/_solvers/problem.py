@@ -41,6 +41,9 @@ class Features(ABC):
     count: int  # columns of Φ
     row_flops: float  # rough cost of Φ on one row
     held: int = 0  # numbers that the map itself takes
+    rows: int = 0  # the first training rows that it is built on
+    # c, where the first d columns of Z give c·⟨x, x′⟩, and any others are even functions of x.
+    input_weight: float | None = None
     signs: Tensor | None = None  # None where all are +1
     truncated: bool = False  # whether the rank rule dropped anything in making the map
     whitened = False  # whether `mix` magnifies rounding, so that Z has no more digits than K

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from krbench._base.rows import Array
 from krbench._solvers.matrices import Matrices, fill, stream_rows
 from krbench._solvers.panels import panel_width
 from krbench._solvers.problem import (
@@ -98,6 +100,17 @@ def predictor(
     if "predictor" not in problem.wants:
         return None
     return Predictor(evaluate, weights[:, : problem.shape.columns].clone(), problem.labels.mean(n))
+
+
+def ridge_fit(
+    system: System, problem: Problem, cell: Cell, weights: Tensor, predictions: Array, **known: Any
+) -> Fit:
+    """Of a system with full rank, whose training residuals are the weights times the shift."""
+    own = weights[: cell.n]
+    train_mse = problem.total((cell.shift * own).square_().sum(0).cpu().numpy()) / cell.n
+    known = {"rank": cell.n, "train_mse": train_mse, "imprecise": False, **known}
+    predict = predictor(against(system, problem.x[: cell.n]), own, problem, cell.n)
+    return Fit(cell, predictions, known, predictor=predict)
 
 
 def matrix_flops(n: int, shape: Shape, features: Features | None = None) -> float:

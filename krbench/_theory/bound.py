@@ -18,7 +18,7 @@ from torch import Tensor
 
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
-from krbench._extras.base import Extra, Findings
+from krbench._extras.base import Context, Extra, Findings
 from krbench._solvers.eigh import svd_driver
 from krbench._solvers.matrices import blocks
 from krbench._solvers.problem import Cell, Cost
@@ -26,7 +26,6 @@ from krbench._solvers.rank import cutoff
 from krbench._solvers.route import QR, SVD
 from krbench._solvers.routes.features import qr_rows
 from krbench.data._base import Array, Source
-from krbench.estimators._base import Context
 
 
 class VarianceBound(Extra):
@@ -39,7 +38,7 @@ class VarianceBound(Extra):
             found = f"kernel={kernel.spec.name} has α = {terms.alpha:.3g} and β = {terms.beta:.3g}"
             remedy = f"the bound needs α ≥ 0 and β > 0, but here {found}. Leave it out."
             raise bad_value("extras", "[variance_bound]", remedy)
-        if self._noise_variance(kernel.source) is None:
+        if self._noise_variance(context.source) is None:
             return [Note("variance_bound is per unit of noise variance, because σ is unknown.")]
         return []
 

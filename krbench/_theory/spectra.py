@@ -12,14 +12,13 @@ from torch import Tensor
 from krbench._base import grid
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
-from krbench._extras.base import Extra, Findings
+from krbench._extras.base import Context, Extra, Findings
 from krbench._solvers.eigh import check_size
 from krbench._solvers.matrices import fill
 from krbench._solvers.problem import Cost, System
 from krbench._solvers.rank import cutoff
 from krbench._theory.exponents import exponents
 from krbench.data._base import Array
-from krbench.estimators._base import Context
 from krbench.estimators._linearized import LinearizedFeatures
 from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel

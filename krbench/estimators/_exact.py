@@ -15,7 +15,7 @@ from krbench.kernels._bound import BoundKernel
 
 class _Inputs(Features):
     def __init__(self, d: int) -> None:
-        self.count, self.row_flops = d, 50 * d
+        self.count, self.row_flops, self.input_weight = d, 50 * d, 1 / d
 
     def __call__(self, x: Tensor) -> Tensor:
         return x / math.sqrt(self.count)

@@ -50,6 +50,7 @@ class LinearizedFeatures(Features):
         signs = torch.cat([values.new_full((self.d,), terms.beta), values]).sign()
         self.signs = None if signs.min() >= 0 else signs
         self.count, self.row_flops = self.d + size, 150 * self.d
+        self.input_weight = terms.beta / self.d
 
     def __call__(self, x: Tensor) -> Tensor:
         psi = torch.linalg.vector_norm(x, dim=1).square_() / self.d - self.terms.tau

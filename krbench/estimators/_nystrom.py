@@ -20,7 +20,7 @@ class _NystromFeatures(Features):
     whitened = True
 
     def __init__(self, context: Context, count: int) -> None:
-        self._context = context
+        self._context, self.rows = context, count
         self.count, self.row_flops = count, count * (2.5 * context.kernel.source.d + 350)
         self.held = count * (count + context.kernel.source.d)
 

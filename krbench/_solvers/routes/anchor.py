@@ -187,10 +187,5 @@ def _scored(
 ) -> Iterator[Fit]:
     by_block = [weights @ cross for _, cross in matrices.cross(cells[-1].n)]
     predictions = torch.cat(by_block, 2).mT.cpu().numpy()
-    norms = weights.norm(dim=2).cpu().numpy()
-    for index, (n, shift) in enumerate(cells):
-        train_mse = problem.total((shift * norms[index]) ** 2) / n  # y − Ka = shift·a
-        known = {"rank": n, "train_mse": train_mse, "imprecise": False}
-        evaluate = route.against(matrices.system, problem.x[:n])
-        predict = route.predictor(evaluate, weights[index, :, :n].T, problem, n)
-        yield Fit(cells[index], predictions[index], known, predictor=predict)
+    for cell, own, predicted in zip(cells, weights, predictions, strict=True):
+        yield route.ridge_fit(matrices.system, problem, cell, own.T, predicted)

@@ -61,13 +61,9 @@ class Band(Route):
         predictions = torch.cat([cross.T @ weights for _, cross in matrices.cross(n)])
         by_shift = predictions.view(-1, len(shifts), columns).cpu().numpy()
         weights = weights.unflatten(1, (len(shifts), columns))
-        mean_squares = weights.square().mean(0).cpu().numpy()
-        evaluate = route.against(matrices.system, problem.x[:n])
         for index, shift in enumerate(shifts):
-            train_mse = problem.total(shift**2 * mean_squares[index])
-            known = {"rank": n, "train_mse": train_mse, "imprecise": False}
-            predict = route.predictor(evaluate, weights[:, index], problem, n)
-            yield Fit(Cell(n, shift), by_shift[:, index], known, predictor=predict)
+            found = Cell(n, shift), weights[:, index], by_shift[:, index]
+            yield route.ridge_fit(matrices.system, problem, *found)
 
 
 def _reduce(gram: Lower) -> tuple[list[Reflector], list[Tensor]]:

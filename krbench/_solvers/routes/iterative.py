@@ -6,7 +6,7 @@ of one matrix of vectors, so they share those blocks.
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -154,16 +154,13 @@ def _fits(system: System, low_rank: LowRank, cells: list[Cell], problem: Problem
         own = slice(index * columns, (index + 1) * columns)
         residual, trace = residuals[own].max().item(), low_rank.diagonal[: cell.n].sum().item()
         known = {
-            "rank": cell.n,
             "train_mse": problem.total(squared_errors[own]) / cell.n,
             "residual": residual,
             "imprecise": cell.shift <= rank.least_margin(rank.EPS * trace),
         }
-        predict = route.predictor(
-            route.against(system, x[: cell.n]), weights[own, : cell.n].T, problem, cell.n
-        )
+        fit = route.ridge_fit(system, problem, cell, weights[own].T, predictions[own].T, **known)
         status, notes = ("ok", ()) if residual <= TOLERANCE else ("unconverged", (_GAVE_UP,))
-        yield Fit(cell, predictions[own].T, known, status, predict, notes)
+        yield replace(fit, status=status, notes=notes)
 
 
 def _conjugate_gradients(

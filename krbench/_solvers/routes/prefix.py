@@ -137,16 +137,12 @@ def _fits(
         columns_by_size = _from_inverse(factor, pivots, sizes, shift, weights, problem)
     if problem.shape.gain:
         columns_by_size["noise_gain"] = (gains / n_test).tolist()
-    # y − Ka = shift·a
-    train_mse = ((shift * weights).square_().sum(0) / counts[:, None]).cpu().numpy()
     by_size = predictions.view(n_test, len(sizes), columns).cpu().numpy()
     for index, n in enumerate(sizes):
-        known = {"rank": n, "train_mse": problem.total(train_mse[index])}
-        known |= {name: values[index] for name, values in columns_by_size.items()}
+        known = {name: values[index] for name, values in columns_by_size.items()}
         known["imprecise"] = index >= precise
-        evaluate = route.against(matrices.system, problem.x[:n])
-        predict = route.predictor(evaluate, weights[:n, index], problem, n)
-        yield Fit(Cell(n, shift), by_size[:, index], known, predictor=predict)
+        cell, own = Cell(n, shift), weights[:, index]
+        yield route.ridge_fit(matrices.system, problem, cell, own, by_size[:, index], **known)
 
 
 def _from_inverse(

@@ -13,18 +13,18 @@ from torch import Tensor
 
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
+from krbench._extras.base import Context
 from krbench._extras.errors import mean_square
 from krbench._solvers.problem import Cell, System
 from krbench._solvers.rank import EPS, cutoff
 from krbench._theory.forecast.check import check_fits, check_repeats
 from krbench._theory.forecast.interval import factors
-from krbench._theory.forecast.modes import known_spectrum
+from krbench._theory.forecast.modes import is_known, known_spectrum
 from krbench._theory.forecast.pilot import PilotSpectrum
 from krbench._theory.forecast.shift import check_shift
 from krbench._theory.forecast.sphere import harmonics
 from krbench._theory.forecast.theory import INDEFINITE, KnownSpectrum, NoForecast, Outcome, Risk
-from krbench.data._base import Rows, Source
-from krbench.estimators._base import Context
+from krbench.data._base import Rows
 from krbench.estimators._smoother import LinearSmoother
 
 _LEAST_ROWS = 8
@@ -47,14 +47,6 @@ _OWN_ROWS = NoForecast(
     "the centres are training rows, which the theory ignores, and they are too large a share. "
     "Use a larger n or ridge"
 )
-_GROUPED = NoForecast(
-    "data.group is set. The theory takes rows to be independent, so it cannot respect groups, and "
-    "would promise too low an error. Measure the curve instead"
-)
-_FLIPPED = NoForecast(
-    "data.flip is set. The pilot holds flipped labels, so it cannot tell the error on the clean "
-    "test labels. Measure the curve instead"
-)
 _INFINITE = Note("The forecast is inf where n equals the rank, since the mean risk is infinite.")
 _HEAVY_TAILED = Note(
     "Some fits all but interpolate, with under 3 rows to spare. Their risk is heavy-tailed, and "
@@ -74,18 +66,16 @@ _FIXED_CENTRES = Note(
 
 @dataclass(frozen=True)
 class PilotContext(Context):
-    """Hands an estimator no more than the pilot's rows, and records how many it asks for."""
+    """Hands an estimator no more than the pilot's rows."""
 
     rows: int = 0
-    asked: list[int] = field(default_factory=list)
 
     def inputs(self, n: int) -> Tensor:
-        self.asked.append(n)
         return super().inputs(min(n, self.rows))
 
     @cached_property
     def pilot(self) -> Rows:
-        return self.kernel.source.train(self.seed, self.trial, self.rows)
+        return self.source.train(self.seed, self.trial, self.rows)
 
 
 @dataclass(frozen=True)
@@ -104,12 +94,6 @@ class _Reading:
 def pilot_context(context: Context, pilot: int) -> PilotContext:
     rows = min(pilot, context.source.pool or pilot)
     return PilotContext(context.kernel, context.seed, context.trial, rows=rows)
-
-
-def obstacle(source: Source) -> NoForecast | None:
-    """What rules out any forecast on this data."""
-    grouped = source.grouped and not source.copied
-    return _GROUPED if grouped else _FLIPPED if source.flip else None
 
 
 def forecasts(
@@ -154,7 +138,7 @@ def forecasts(
 
 
 def _on_sphere(system: System, context: Context, cells: list[Cell]) -> _Reading | None:
-    if (found := harmonics(system, context.kernel)) is None:
+    if (found := harmonics(system, context)) is None:
         return None
     spectrum = found.spectrum
     size = float(np.sum(spectrum.counts * np.abs(spectrum.values)))
@@ -172,15 +156,12 @@ def _on_sphere(system: System, context: Context, cells: list[Cell]) -> _Reading 
 def _from_pilot(
     system: System, context: PilotContext, cells: list[Cell], curves: Curves, noise: float
 ) -> _Reading:
-    rows, centred = context.pilot, context.source.centred
+    rows, centred, population = context.pilot, context.source.centred, context.source.population
     power = mean_square(rows.f - rows.f.mean(0) if centred else rows.f)
     if not math.isfinite(power):
         raise KrbenchError("The squared targets overflow. Rescale them.")
     x, y, f = (context.kernel.tensor(each) for each in (rows.x, rows.y, rows.f))
-    # The first use of a map builds it, which shows how many training rows it takes.
-    context.asked.clear()
-    size = system.kernel(x[:1], x[:1]).abs().item() if system.features is not None else 0.0
-    taken = max(context.asked, default=0)
+    taken = system.features.rows if system.features else 0
     # A copy is no new evidence. At the same λ, a fit is about that to its distinct rows.
     groups = np.arange(len(x)) if rows.groups is None else rows.groups
     distinct = np.unique(groups, return_index=True)[1]
@@ -189,8 +170,12 @@ def _from_pilot(
         return _Reading([_SMALL_PILOT] * len(cells), supported=context.rows)
     x, y, f = x[distinct], y[distinct], f[distinct]
 
-    known = known_spectrum(system, context.kernel, x, f)
-    spectrum = known or PilotSpectrum(system, x, f, centred)
+    size = system.kernel(x[:1], x[:1]).abs().item() if system.features else 0.0
+    spectrum: KnownSpectrum | PilotSpectrum
+    if system.features and population and is_known(system, population):
+        spectrum = known_spectrum(system.features, population, x, f)
+    else:
+        spectrum = PilotSpectrum(system, x, f, centred)
     outcomes, notes = _outcomes(spectrum, cells, system.implicit_ridge, size, share), []
     if taken:
         notes.append(_FIXED_CENTRES)

@@ -8,9 +8,7 @@ from krbench._solvers.matrices import blocks, fill, stream_rows
 from krbench._solvers.problem import Features, System
 from krbench._solvers.rank import cutoff
 from krbench._theory.forecast.theory import KnownSpectrum
-from krbench.kernels._bound import BoundKernel
-
-_MOST_EVEN_FEATURES = 3  # the linearization's 1, ψ and ψ²
+from krbench.data._base import Population
 
 
 def pilot_modes(system: System, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,43 +23,27 @@ def pilot_modes(system: System, x: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([values, values.new_zeros(rows - count)]), basis
 
 
-def may_be_linear(features: Features, d: int) -> bool:
-    """Whether there are as many as the linear or a linearized kernel has."""
-    return d <= features.count <= d + _MOST_EVEN_FEATURES
-
-
-def input_weight(system: System, kernel: BoundKernel) -> float | None:
-    """c, if the population is known and the matrix is c·⟨x, x′⟩ plus a few even features.
+def is_known(system: System, population: Population | None) -> bool:
+    """Whether the population is known, and the matrix is c·⟨x, x′⟩ plus a few even features.
 
     Synthetic inputs are symmetric, so even features are orthogonal to them, and each input is a
     mode of its own.
     """
-    features, d = system.features, kernel.source.d
-    if kernel.source.population is None or features is None or not may_be_linear(features, d):
-        return None
-    probe = kernel.tensor(np.random.default_rng(0).uniform(0.5, 1, (4, d)))
-    z, mirrored = features.mixed(probe), features.mixed(-probe)
-    if z.shape[1] < d or not torch.equal(z[:, d:], mirrored[:, d:]):
-        return None
-    weights = (features.signed(z) * z)[:, :d] / probe**2
-    if not torch.allclose(weights, weights[0, 0], rtol=1e-12, atol=0):
-        return None
-    return weights[0, 0].item()
+    return bool(population and system.features and system.features.input_weight is not None)
 
 
 def known_spectrum(
-    system: System, kernel: BoundKernel, x: Tensor, f: Tensor
-) -> KnownSpectrum | None:
-    """The population's spectrum, where `input_weight` finds one. The pilot adds the even modes."""
-    weight, population = input_weight(system, kernel), kernel.source.population
-    if weight is None or population is None or system.features is None:
-        return None
+    features: Features, population: Population, x: Tensor, f: Tensor
+) -> KnownSpectrum:
+    """The population's spectrum, where it `is_known`. The pilot adds the even modes."""
+    weight = features.input_weight
+    assert weight is not None
     # A synthetic target is linear, or else a function of ‖x‖ and so even.
     if population.weights is None:
         linear, even_target = np.zeros_like(population.variances), f
     else:
         linear, even_target = (population.weights * np.sqrt(population.variances)) ** 2, 0 * f
-    values, energies = _even_modes(system.features, x, even_target)
+    values, energies = _even_modes(features, x, even_target)
     return KnownSpectrum(
         np.concatenate([weight * population.variances, values]), np.concatenate([linear, energies])
     )

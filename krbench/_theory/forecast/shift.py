@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from krbench._base.notes import Note
+from krbench._extras.base import Context
 from krbench._solvers.matrices import diagonal_of
 from krbench.data._base import Array
-from krbench.estimators._base import Context
 
 COMPARED_ROWS = 500  # on each side
 _MOST_FEATURES = 1000

@@ -11,12 +11,11 @@ from itertools import islice
 import numpy as np
 from scipy.special import roots_legendre
 
+from krbench._extras.base import Context
 from krbench._solvers.problem import System
-from krbench._theory.forecast.modes import may_be_linear
 from krbench._theory.forecast.theory import KnownSpectrum
 from krbench.data._base import Array
 from krbench.data._targets import gegenbauer, harmonic_count
-from krbench.kernels._bound import BoundKernel
 
 _MOST_MODES, _MOST_DEGREE = 10**11, 500
 _MODES_FOR_EACH_ROW = 10  # with fewer, the degrees that were left out may start to be learned
@@ -35,12 +34,12 @@ class Harmonics:
     peaks: list[int]  # the number of modes up to each degree from 1 on
 
 
-def harmonics(system: System, kernel: BoundKernel) -> Harmonics | None:
+def harmonics(system: System, context: Context) -> Harmonics | None:
     """None unless the target's energies are known and the matrix depends on the angle alone."""
-    source, d = kernel.source, kernel.source.d
+    kernel, source, d = context.kernel, context.source, context.source.d
     if not source.sphere or source.energies is None:
         return None
-    if system.features is not None and not may_be_linear(system.features, d):
+    if system.features is not None and system.features.input_weight is None:
         return None
 
     def profile(angles: Array) -> Array:

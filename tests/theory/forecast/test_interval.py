@@ -109,7 +109,7 @@ def test_data_that_the_pilot_would_misread_gets_no_forecast(data, key, said):
         kb.forecast(experiment, dry_run=True)
     table = kb.run(replace(experiment, extras=["forecast"]))
     assert table[ENDS].isna().all(axis=None)
-    assert any(f"{key} is set" in text for text in warnings(said))
+    assert any(f"{key} is set" in text for _, text in said)
 
 
 @pytest.mark.parametrize("estimator", [kb.estimators.GradientFlow(), kb.estimators.Truncated()])
