@@ -25,7 +25,7 @@ from krbench._solvers.problem import (
 
 # Prices are in operations at the speed of a matrix product; see `benchmarks/planner.py`.
 CALL = 4e7  # the interpreter's share of any factorisation
-CHOLESKY, BAND, EIGH, SVD, QR = 0.4, 1.9, 10, 22, 3  # for each cubed row
+CHOLESKY, BAND, EIGH, SVD, QR = 0.4, 2.5, 10, 22, 3  # for each cubed row
 _ELEMENTWISE = 350  # operations for a kernel's own function, on one entry
 
 

@@ -125,19 +125,9 @@ def test_predictors_and_tensors_stay_on_the_device(device):
         assert_allclose(fit.predictor(rows[2]).cpu(), expected, atol=1e-8)
 
 
-@pytest.mark.parametrize(
-    ("ridges", "decay", "wants", "expected"),
-    [
-        ([1e-3], 0, [], "anchor"),
-        ([1e-3], 1 / 3, [], "anchor"),
-        (np.logspace(-7, -1, 50), 1, [], "anchor"),
-        ([1e-3], 1, [], "prefix"),
-        ([1e-3], 0, ["noise_gain"], "cholesky"),
-        ([1e-3], 0, ["loo_mse"], "cholesky"),
-    ],
-)
-def test_the_planner_takes_it_where_it_helps(ridges, decay, wants, expected):
-    cells = [Cell(n, ridge * n ** (1 - decay)) for n in range(200, 4001, 200) for ridge in ridges]
-    with mock.patch.object(anchor, "_VECTORS_AT_ONCE", 128):
+@pytest.mark.parametrize("wants", [[], ["noise_gain"], ["loo_mse"]])
+def test_even_at_no_price_it_serves_predictions_alone(wants):
+    cells = [Cell(n, 1e-3 * n) for n in (1000, 2000)]
+    with cheapest():
         planned = schedule(System(None, True), cells, Shape(90, 1000, 1, frozenset(wants)), 1e10)
-    assert {step.route.name for step in planned.steps if step.n == 4000} == {expected}
+    assert {step.route.name == "anchor" for step in planned.steps} == {not wants}

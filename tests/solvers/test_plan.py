@@ -8,7 +8,7 @@ import torch
 
 import krbench as kb
 from krbench._solvers import eigh, filters
-from krbench._solvers.plan import schedule
+from krbench._solvers.plan import plan, schedule
 from krbench._solvers.problem import Cell, Shape, System
 from krbench._solvers.routes.spectral import Eigen
 
@@ -25,10 +25,21 @@ def test_many_ridges_leave_the_eigendecomposition_where_it_would_crash(device, m
         assert sum(len(step.cells) for step in steps) == len(cells)
         return any(isinstance(step.route, Eigen) for step in steps)
 
-    assert decomposes(most)
+    assert decomposes(most, replace(SYSTEM, filter=filters.truncation))
     assert not decomposes(most + 1)
     with pytest.raises(kb.KrbenchError, match=f"at most {most:,} rows"):
         decomposes(most + 1, replace(SYSTEM, filter=filters.truncation))
+
+
+@pytest.mark.parametrize("decay", [0, 1])
+@pytest.mark.parametrize("ridges", [1, 4, 50])
+def test_no_single_route_is_priced_below_the_plan(ridges, decay, only_route):
+    sizes, shape = range(200, 4001, 200), replace(SHAPE, wants=frozenset())
+    cells = [Cell(n, 0.8**power * n ** (1 - decay)) for n in sizes for power in range(ridges)]
+    chosen = sum(step.flops for step in plan(SYSTEM, cells, shape))
+    for name in ("anchor", "prefix", "cholesky", "band", "path"):
+        only_route(name, "path")
+        assert chosen <= sum(step.flops for step in plan(SYSTEM, cells, shape))
 
 
 def test_a_singular_matrix_past_that_size_is_refused(monkeypatch):

@@ -101,6 +101,7 @@ def test_bias_and_variance_follow_the_rows_own_decomposition(decomposition, said
         ridge=[0, 1e-3],
         n_test=500,
         trials=12,
+        resamples=4,
         decomposition=decomposition,
         extras=["forecast"],
         pilot=600,
