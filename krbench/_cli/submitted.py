@@ -164,5 +164,6 @@ class _Queue(SlurmInfoWatcher):
         return {job: {"State": state} for job, state in states.items()}
 
     def is_done(self, job_id: str, mode: str = "standard") -> bool:
-        self.update_if_long_enough(mode)
+        if self.get_state(job_id, mode) in ("CANCELLED", "FAILED"):  # no result is on its way
+            return True
         return job_id in self.ended and time.monotonic() > self.ended[job_id] + _DISK_LAG_SECONDS

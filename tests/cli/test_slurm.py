@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 import krbench as kb
-from krbench._cli import submitted
 
 pytestmark = pytest.mark.skipif(
     not all(map(shutil.which, ["sbatch", "slurmctld", "slurmd", "munged"])) or os.getuid() != 0,
@@ -34,6 +33,7 @@ ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
+KillWait=2
 MaxArraySize=3
 NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=main Nodes={host} Default=YES State=UP
@@ -93,9 +93,8 @@ def wait_until(condition):
 
 
 def test_a_sweep_past_the_array_limit_with_a_killed_job_and_one_out_of_time(
-    cli, cluster, write, results, monkeypatch
+    cli, cluster, write, results
 ):
-    monkeypatch.setattr(submitted, "_DISK_LAG_SECONDS", 1)
     write("models.py", MODEL)
     write("mine/estimator/own.yaml", "name: sklearn\nmodel: {_target_: models.Signalled}\n")
     words = ["-m", "-cd", "mine", "estimator=own", "n=8", "trials=1", "decomposition=none"]

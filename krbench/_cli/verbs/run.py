@@ -5,9 +5,10 @@ from krbench._cli.arguments import Arguments, Verb
 
 def _run(arguments: Arguments) -> int:
     from krbench._cli.expand import expand
-    from krbench._cli.sweep import check_outputs, finish, run
 
     sweep = expand(arguments.overrides, arguments.multirun, arguments.config_dir, arguments.verb)
+    from krbench._cli.sweep import check_outputs, finish, run  # a refusal does not wait for pandas
+
     check_outputs(sweep)
     return finish(run(sweep))
 
