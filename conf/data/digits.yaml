@@ -1,7 +1,7 @@
 name: digits
 classes: all # or a list such as [3,7]
 scale: none # none, standard or range
-center: true # subtract the training pool's mean from x and y
+center: true # subtract the training pool's mean from x, and each linear fit's own mean from y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
 split: fixed # or rotate or last

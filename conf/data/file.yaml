@@ -11,7 +11,7 @@ group: null # a column whose groups of rows never both train and test
 split: auto # fixed, rotate (five folds) or last; auto is fixed, but dates stop the run
 copies: group # copies of a row stay together; or ignore
 scale: standard # none, standard or range
-center: true # subtract the training pool's mean from x and y
+center: true # subtract the training pool's mean from x, and each linear fit's own mean from y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
 flip: 0.0 # share of training labels that get another class

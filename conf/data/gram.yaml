@@ -3,7 +3,7 @@ path: null # required: an npz with the kernel matrix K over all rows, and the ta
 classes: auto # all takes any target as class labels; a list keeps those labels
 split: fixed # fixed, rotate (five folds) or last
 copies: group # copies of a row stay together; or ignore
-center: true # subtract the training pool's mean from y
+center: true # subtract each linear fit's own mean from y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
 flip: 0.0 # share of training labels that get another class

@@ -2,7 +2,7 @@ name: mnist
 path: null # a folder with the four files; null looks in data_dir/mnist
 classes: all # or a list such as [3,7]
 scale: none # none, standard or range
-center: true # subtract the training pool's mean from x and y
+center: true # subtract the training pool's mean from x, and each linear fit's own mean from y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
 split: fixed # the set's own test rows

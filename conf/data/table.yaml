@@ -9,7 +9,7 @@ group: null # a column whose groups of rows never both train and test
 split: rotate # five folds; or fixed or last
 copies: group # copies of a row stay together; or ignore
 scale: standard # none, standard or range
-center: true # subtract the training pool's mean from x and y
+center: true # subtract the training pool's mean from x, and each linear fit's own mean from y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
 flip: 0.0 # share of training labels that get another class

@@ -1,7 +1,7 @@
 name: yearmsd
 path: null # the text file or the zip; null looks in data_dir/yearmsd
 scale: range # none, standard or range
-center: true # subtract the training pool's mean from x and y
+center: true # subtract the training pool's mean from x, and each linear fit's own mean from y
 shuffle: true # false keeps the rows' order
 noise: 0.0 # deviation of noise added to the labels
 split: fixed # the set's own test rows
