@@ -19,6 +19,7 @@ from krbench._figures.facets import crowded
 from krbench._figures.layout import Row
 from krbench._figures.lines import Sheet
 from krbench._figures.traces import View, shows
+from krbench._figures.wording import remarks
 from krbench._results.columns import CHOSEN, COMPONENTS, FORECASTS, LISTS, REPEATS, UNUSABLE
 
 _MOST_VALUES, _MOST_SIZES, _FEW_SIZES = 40, 12, 6
@@ -104,10 +105,9 @@ def _together(all_data: Sequence[DataSet], keys: list[str]) -> DataSet:
     curves = [
         replace(c, label=dict.fromkeys(keys, d.title) | c.label) for d in all_data for c in d.curves
     ]
-    remarks = [f"{remark[:-1]} ({data.title})." for data in all_data for remark in data.remarks]
     units = {data.units for data in all_data}
     title = counted([len(all_data)], "data set")
-    return DataSet(title, units.pop() if len(units) == 1 else "", curves, remarks)
+    return DataSet(title, units.pop() if len(units) == 1 else "", curves, remarks(all_data))
 
 
 def _no_values(table: pd.DataFrame, metrics: Sequence[str]) -> KrbenchError:
@@ -156,7 +156,6 @@ def rows(
     if placed.empty:
         raise bad_value("kind", "heatmap", "none of these models has a ridge. Draw their curves.")
     all_data = _data_sets(placed, axes, keys)
-    lost = [d.title for d in all_data if all(c.rows["left_out"].eq(1).all() for c in d.curves)]
     for data in all_data:
         if len(placed) < len(table):
             lacking = [axis for axis in axes if table[axis].hasnans]
@@ -177,5 +176,4 @@ def rows(
         result = sheet.rows(metrics)
     if not result:
         raise _no_values(table, metrics)
-    result[-1].remarks = [*result[-1].remarks, *(f"No row of {t} can be used." for t in lost)]
     return result

@@ -88,10 +88,10 @@ def _draw_panel(
     return keys
 
 
-def _row(
-    data: DataSet, x: str, metric: str, medians: np.ndarray, words: tuple[str, list[str]]
-) -> Row:
-    """Up to three models of a data set. `medians` are all those that share its colour scale."""
+def _row(data: DataSet, x: str, metric: str, caption: str, said: list[str]) -> Row:
+    """A data set's models, on one colour scale."""
+    medians = np.concatenate([_values(curve, metric) for curve in data.curves])
+    medians = medians[np.isfinite(medians)]
     shared = common([curve.label for curve in data.curves])
 
     def paint(panels: list[Axes]) -> Entries:
@@ -109,7 +109,8 @@ def _row(
         return [(artist, text) for text, artist in keys.items()]
 
     count = len(data.curves)
-    return Row(heading(data, shared), *words, count, count, paint, 3.2 + 0.8 / count)
+    columns = 2 if count == 4 else min(count, _PANELS_A_ROW)
+    return Row(heading(data, shared), caption, said, count, columns, paint, 3.2 + 0.8 / columns)
 
 
 def _caption(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
@@ -123,13 +124,9 @@ def _caption(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
 
 def rows(all_data: Sequence[DataSet], x: str, metrics: Sequence[str]) -> list[Row]:
     caption = _caption([curve for data in all_data for curve in data.curves], metrics)
-    words, result = (caption, remarks((data.title, data.remarks) for data in all_data)), []
-    for data in all_data:
-        for metric in metrics:
-            if curves := [curve for curve in data.curves if curve.has(metric)]:
-                medians = np.concatenate([_values(curve, metric) for curve in curves])
-                size = 2 if len(curves) == 4 else _PANELS_A_ROW
-                for start in range(0, len(curves), size):
-                    part = replace(data, curves=curves[start : start + size])
-                    result.append(_row(part, x, metric, medians[np.isfinite(medians)], words))
-    return result
+    return [
+        _row(replace(data, curves=curves), x, metric, caption, remarks(all_data))
+        for data in all_data
+        for metric in metrics
+        if (curves := [curve for curve in data.curves if curve.has(metric)])
+    ]

@@ -109,12 +109,13 @@ class Sheet:
         return [*named, *((artist, text) for text, artist in keys.items())]
 
     def rows(self, metrics: Sequence[str], only: DataSet | None = None) -> list[Row]:
-        arranged = self._arranged([only] if only else self.all_data, metrics)
+        all_data = [only] if only else self.all_data
+        arranged = self._arranged(all_data, metrics)
         every = [panel for _, panels in arranged for panel in panels]
         lines = [panel for panel in every if isinstance(panel, Panel)]
         drawn = list(dict.fromkeys(curve for panel in lines for curve in panel.data.curves))
         for panel in lines:
-            panel.alone = len({each.data.title for each in lines}) == 1
+            panel.alone = len(all_data) == 1
         traces = [trace for panel in lines for trace in panel.traces]
         notes = [wording.pooling_note(traces, self.view)] if traces else []
         notes.append(wording.decomposition_note(drawn, {panel.metric for panel in lines}))
@@ -122,10 +123,7 @@ class Sheet:
             text for panel in every if not isinstance(panel, Panel) for text in panel.caption()
         ]
         caption = wording.sentences(dict.fromkeys(notes))
-        remarks = wording.remarks(
-            (panel.data.title, [*panel.data.remarks, *(panel.remarks() if panel in lines else ())])
-            for panel in every
-        )
+        remarks = [*wording.remarks(all_data), *(text for p in lines for text in p.remarks())]
         result = []
         for title, panels in arranged:
             paint, columns = partial(self._paint, panels, drawn), _columns(len(panels))

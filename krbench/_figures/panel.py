@@ -54,7 +54,8 @@ class Panel:
         if self.faded:
             yield f"All but the {MOST_BOLD} best at the last shared point are pale."
         if scalings := [trace.scaling for trace in self.traces if trace.scaling]:
-            yield f"The bound is drawn as {'; '.join(scalings)}."
+            where = "" if self.alone else f" on {self.data.title}"
+            yield f"The bound{where} is drawn as {'; '.join(scalings)}."
 
     def _draw_unresolved(
         self, axes: Axes, trace: Trace, look: Look, bottom: float, top: float

@@ -59,15 +59,15 @@ def pooling_note(traces: Sequence[Trace], view: View) -> str:
     return sentences(parts)
 
 
-def remarks(by_title: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+def remarks(all_data: Sequence[DataSet]) -> list[str]:
     """Each once. One that holds for only some of the data sets names them."""
-    every, titles = set(), dict[str, list[str]]()
-    for title, texts in by_title:
-        every.add(title)
-        for text in texts:
-            titles.setdefault(text, []).append(title)
+    titles = {
+        text: [d.title for d in all_data if text in d.remarks]
+        for data in all_data
+        for text in data.remarks
+    }
     return [
-        text if set(where) == every else f"{text[:-1]} ({listed(where)})."
+        text if len(where) == len(all_data) else f"{text[:-1]} ({listed(where)})."
         for text, where in titles.items()
     ]
 

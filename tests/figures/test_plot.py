@@ -287,7 +287,7 @@ def test_unusable_rows_break_the_line_and_are_marked_and_counted(status):
 def test_a_data_set_whose_every_fit_failed_is_named():
     rows = benchmark(["pol", "bike"], [("none", "forest")])
     rows.loc[rows["data.set"] == "pol", "status"] = "failed"
-    assert "No row of pol can be used" in caption(kb.plot(rows))
+    assert "rows of forest (pol)" in caption(kb.plot(rows))
 
 
 @pytest.mark.parametrize("kind", ["curves", "heatmap"])
