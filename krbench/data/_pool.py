@@ -74,15 +74,19 @@ class RealData(Data):
 
     def _open(self, data_dir: Path) -> Source:
         examples = self._read(data_dir)
-        digest, named = _digest(examples), examples.train.groups is not None
+        digest = _digest(examples)
         sets = [examples.train, *filter(None, [examples.test])]
         xs = [part.x for part in sets]
         if examples.gram is not None:
             xs = [_copies.twins(examples.gram)[xs[0][:, 0].astype(np.intp), None]]
         features = [_copies.hashes(x) for x in xs]
         rows = [_copies.with_target(own, part.y) for own, part in zip(features, sets, strict=True)]
-        train, *test = map(self._grouped, sets, xs, rows)
-        examples = replace(examples, train=train, test=next(iter(test), None), copies=not named)
+        if self.copies == "group" and examples.train.groups is None:  # named groups come first
+            train, *test = (
+                replace(part, groups=_copies.copy_groups(x, part.y, hashes))
+                for part, x, hashes in zip(sets, xs, rows, strict=True)
+            )
+            examples = replace(examples, train=train, test=next(iter(test), None), copies=True)
 
         splits, notes = self._split(examples)
         folds = [self._fold(examples, split) for split in splits]
@@ -95,16 +99,10 @@ class RealData(Data):
             fold.columns = {**fold.columns, "test_overlap": overlap}
         if len(folds) > 1:
             return Rotation(folds)
-        groups, tests = self._moving(examples, examples.test or train), splits[0].test
+        groups, tests = self._moving(examples, examples.test or examples.train), splits[0].test
         members = tests if groups is None else groups[tests]
         folds[0].parts = _splits.parts(members, in_order=self.split == "last")
         return folds[0]
-
-    def _grouped(self, part: Part, x: NDArray[Any], rows: _copies.Hashes) -> Part:
-        """With the copies of a row as a group, unless the user has named groups."""
-        if self.copies == "ignore" or part.groups is not None:
-            return part
-        return replace(part, groups=_copies.copy_groups(x, part.y, rows))
 
     def _moving(self, examples: Examples, part: Part) -> Indices | None:
         """The groups that go into a split as a whole. Copies move no row that is in time order."""

@@ -66,6 +66,7 @@ def test_copies_move_no_row_that_is_in_order():
 def test_named_groups_come_first():
     source = opened(Arrays(*COPIED, group=np.arange(400) // 40))
     assert_array_equal(source.train(0, 0, 80).groups, np.arange(80) // 40)
+    assert "name no groups" in said(opened(Arrays(X, NOISE, *COPIED, group=np.arange(100) // 2)))
 
 
 def test_a_published_split_stays_as_it_is(real_data):
