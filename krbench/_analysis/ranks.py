@@ -28,20 +28,21 @@ _LEAST_SETS = 6  # with fewer, winning on every one is no rarer than 5%
 def _interval(values: np.ndarray, step: float) -> np.ndarray:
     """The low and high edge for the mean of each column, over its rows.
 
-    The bootstrap follows a skew, but is too narrow on few rows. So it is widened to Student's t.
+    The bootstrap of the t statistic follows a skew. It is never narrower than Student's interval.
     Rows that all agree show no spread, though a share of others may differ, by at least a `step`.
     """
     if (count := len(values)) < 2:
         return np.full((2, values.shape[1]), np.nan)
-    picks = np.random.default_rng(0).integers(count, size=(_RESAMPLES, count))
-    means = [column[picks].mean(axis=1) for column in values.T]
-    low, high = np.quantile(means, [0.025, 0.975], axis=1, method="nearest")
-    mean, margin = (
-        values.mean(axis=0),
-        scipy.stats.t.ppf(0.975, count - 1) * scipy.stats.sem(values),
-    )
-    margin = np.maximum(margin, step * (1 - 0.05 ** (1 / count)))
-    return np.array([np.fmin(low, mean - margin), np.fmax(high, mean + margin)])
+    mean, stderr = values.mean(axis=0), values.std(axis=0) / np.sqrt(count - 1)
+    student = scipy.special.stdtrit(count - 1, 0.975)
+    # A resample of equal rows has no spread to divide by.
+    least = np.fmax(step * (1 - 0.05 ** (1 / count)) / student, stderr / 10)
+    weights = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLES) / count
+    shifts = weights @ (values - mean)
+    variances = np.maximum(weights @ (values - mean) ** 2 - shifts**2, 0) / (count - 1)
+    ts = np.quantile(shifts / np.maximum(np.sqrt(variances), least), [0.975, 0.025], axis=0)
+    margins = np.fmax(ts * [[1], [-1]] * stderr, student * np.maximum(stderr, least))
+    return mean + [[-1], [1]] * np.nan_to_num(margins)
 
 
 def _signed_rank_test(gaps: np.ndarray) -> tuple[float, float]:
