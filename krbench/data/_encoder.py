@@ -20,6 +20,8 @@ from krbench.data._tables.reading import is_named, listed, place, take
 
 _MOST_WORDS = 200  # in one column. scikit-learn's boosting takes 255
 _RARE_SHARE, _RARE_ROWS = 0.002, (2, 10)  # a word is rare in under that share, within these bounds
+# A date is often mere bookkeeping, so it weighs as an even split in two does, not as a number.
+_DATE_SPREAD = 0.5
 _BLOCK_ROWS = 1024  # a call to scikit-learn costs as much as encoding this many
 
 
@@ -67,6 +69,7 @@ class Encoder:
         numbers, indicators = np.split(self._scaling.divisor, [len(self._numeric)])
         if scale == "standard":  # by the deviation of the known values, which filling has shrunk
             numbers /= np.sqrt(1 - gaps[self._numeric] / len(pool))
+            numbers[np.isin(self._numeric, list(self._kinds.dates))] /= _DATE_SPREAD
         indicators[:] = 1  # standardised, a rare one would outweigh every number
         names = self.feature_columns if is_named(self._kinds.labels) else None
         self.notes = [*self._described(), *self._scaling.notes(names)]

@@ -50,6 +50,7 @@ def test_the_features_equal_those_made_by_hand():
     pool = FRAME[:48]
     days = (FRAME.day - pool.day.min()).dt.days
     numbers = [(each - each[:48].mean()) / each[:48].std(ddof=0) for each in (FRAME.age, days)]
+    numbers[1] /= 2
     marks = [FRAME.age.isna(), *(FRAME.wall == w for w in ("Brick", "None", "Stone"))]
     marks = [each - each[:48].mean() for each in [*marks, FRAME.wall.isna()]]
     expected = np.nan_to_num(np.column_stack(numbers + marks))
