@@ -51,7 +51,10 @@ def left_out_mse(
         alone = (counts == 1) & (border is not None)
     else:
         groups = groups[: inverse.n]
-        sums = _by_group(inverse, sizes, weights, members(groups), border)
+        sums = weights.new_zeros(weights.shape[1:])
+        for index, rows, inside, matrices in group_blocks(inverse, sizes, groups, border):
+            own = weights[rows, index] * inside[:, :, None]
+            sums[index] += torch.linalg.solve_ex(matrices, own).result.square().sum((0, 1))
         alone = (groups != groups[0]).cumsum(0)[counts - 1] == 0
     sums[alone] = torch.nan  # no row is left to refit on
     return sums / counts[:, None]
@@ -69,15 +72,12 @@ def _by_row(inverse: Lower, counts: Tensor, weights: Tensor, border: Tensor | No
     return sums
 
 
-def _by_group(
-    inverse: Lower,
-    sizes: Sequence[int],
-    weights: Tensor,
-    tables: list[Tensor],
-    border: Tensor | None,
-) -> Tensor:
-    sums = weights.new_zeros(weights.shape[1:])
-    running = [weights.new_zeros(*table.shape, table.shape[1]) for table in tables]
+def group_blocks(
+    inverse: Lower, sizes: Sequence[int], groups: Tensor, border: Tensor | None
+) -> Iterator[tuple[int, Tensor, Tensor, Tensor]]:
+    """For each size's index and table of groups: the rows, which are no padding, and each G_gg."""
+    tables = members(groups)
+    running = [inverse.panels[0].new_zeros(*table.shape, table.shape[1]) for table in tables]
     for index, n in enumerate(sizes):
         for columns in _transposed_rows(inverse, sizes[index - 1] if index else 0, n):
             last = len(columns) - 1
@@ -92,9 +92,7 @@ def _by_group(
             if border is not None:
                 edge = border[rows, index] * inside
                 matrices -= edge[:, :, None] * edge[:, None, :]
-            own = weights[rows, index] * inside[:, :, None]
-            sums[index] += torch.linalg.solve_ex(matrices, own).result.square().sum((0, 1))
-    return sums
+            yield index, rows, inside, matrices
 
 
 def _transposed_rows(lower: Lower, first: int, last: int) -> Iterator[Tensor]:

@@ -19,7 +19,6 @@ from krbench._solvers.route import CALL, CHOLESKY, matrix_flops, prediction_byte
 from krbench.estimators._chosen import (
     Choice,
     chosen_fits,
-    deviation_bytes,
     deviation_flops,
     mean_diagonal,
     median,
@@ -144,9 +143,10 @@ class ARD(KernelModel):
         for cell in cells[len(fits.sizes) :]:
             yield failed(self, problem, cell, "the kernel is not positive definite on its rows.")
         route = "prefix" if len(fits.sizes) > 1 else "cholesky"
-        columns, choices = {"route": route, "chosen_lengthscales": inputs.scales}, {}
+        columns: dict[str, Any] = {"route": route, "chosen_lengthscales": inputs.scales}
         if problem.groups is not None:
             columns["shared_noise"] = found.shared
+        choices = {}
         for cell in cells[: len(fits.sizes)]:
             process = replace(fits.process(cell.n, kernel), inputs=inputs, shared=found.shared)
             own = {"imprecise": cell.n >= doubt, "relevance": _relevance(process.x, names)}
@@ -166,8 +166,9 @@ class ARD(KernelModel):
             flops += sum(deviation_flops(cell.n, shape) for cell in cells)
         n, rows = sets[0][-1].n, min(sets[0][-1].n, self.rows)
         searching = (3 + 3 * (shape.group_rows > 1)) * triangle_bytes(rows) + 64 * rows * shape.d
-        solving = triangle_bytes(n) + evaluation_bytes(n, shape, None) + 8 * n * shape.d
-        solving += prediction_bytes(n, len(sets[0]), shape) + deviation_bytes(n, shape)
+        inverts = "deviation" in shape.wants and shape.group_rows > 1
+        solving = (1 + inverts) * triangle_bytes(n) + evaluation_bytes(n, shape, None)
+        solving += prediction_bytes(n, len(sets[0]), shape) + 8 * n * shape.d
         plan = (
             f"ard: {sum(map(len, sets)):,} fits up to n = {n:,}, from {searches:,} searches of "
             f"about {_USUAL_STEPS} steps on up to {rows:,} rows"
@@ -179,8 +180,7 @@ class ARD(KernelModel):
 def _relevance(z: Tensor, names: Sequence[str]) -> dict[str, float]:
     """Each column's share of the squared distances between the rows, as the kernel sees them."""
     variances, shares = z.var(0, correction=0), Counter[str]()
-    for name, share in zip(
-        names, (variances / variances.sum()).nan_to_num(0).tolist(), strict=True
-    ):
+    parts = (variances / variances.sum()).nan_to_num(0).tolist()
+    for name, share in zip(names, parts, strict=True):
         shares[name] += share
     return dict(shares.most_common(_MOST_NAMES))

@@ -12,7 +12,7 @@ from krbench._base.notes import Note
 from krbench._base.rows import Array
 from krbench._solvers.matrices import diagonal_of
 from krbench._solvers.problem import Cell, Fit, Problem, Shape
-from krbench._solvers.route import CHOLESKY, matrix_flops, triangle_bytes
+from krbench._solvers.route import CHOLESKY, matrix_flops
 from krbench.estimators._gp import Process
 from krbench.estimators._training import Context
 from krbench.kernels._distances import median_distance
@@ -59,11 +59,6 @@ def deviation_flops(n: int, shape: Shape) -> float:
     """Each size factors its own choice again."""
     each = CHOLESKY * n**3 + n**2 * shape.n_test + matrix_flops(n, shape)
     return each * ("deviation" in shape.wants)
-
-
-def deviation_bytes(n: int, shape: Shape) -> float:
-    """With groups, the factor's inverse is held beside it, and once more as a square."""
-    return 4 * triangle_bytes(n) * ("deviation" in shape.wants and shape.group_rows > 1)
 
 
 def reference_bytes(context: Context) -> float:

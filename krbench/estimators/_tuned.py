@@ -24,13 +24,7 @@ from krbench._solvers.route import (
 from krbench.estimators import _walk
 from krbench.estimators._base import Context
 from krbench.estimators._candidates import UNSCORED, Candidate, Candidates
-from krbench.estimators._chosen import (
-    Choice,
-    chosen_fits,
-    deviation_bytes,
-    deviation_flops,
-    reference_bytes,
-)
+from krbench.estimators._chosen import Choice, chosen_fits, deviation_flops, reference_bytes
 from krbench.estimators._guarded import failed
 from krbench.estimators._kernel_model import KernelModel
 from krbench.kernels._bound import BoundKernel
@@ -183,9 +177,7 @@ class Tuned(KernelModel):
             flops += matrix_flops(n, shape) + prediction_flops(n, len(cells), shape)
             flops += sum(deviation_flops(cell.n, shape) for cell in cells)
         n, count = sets[0][-1].n, len(sets[0])
-        need = max(2 * triangle_bytes(n), deviation_bytes(n, shape)) + evaluation_bytes(
-            n, shape, None
-        )
+        need = 2 * triangle_bytes(n) + evaluation_bytes(n, shape, None)
         need += leave_out_bytes(n, count, shape) + 2 * prediction_bytes(n, count, shape)
         factors = (walked if self._searches else len(whole)) * len(sets)
         how = "by a search" if self._searches else f"among {len(whole):,} candidates"

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from krbench._solvers.leave_out import members
+from krbench._solvers.leave_out import group_blocks
 from krbench._solvers.panels import Lower
-
-_ELEMENTS_AT_ONCE = 2**22
 
 
 class LeftOut(NamedTuple):
@@ -30,15 +28,9 @@ def leave_out(inverse: Lower, weights: Tensor, border: Tensor, groups: Tensor | 
         squares = torch.cat([panel.square().sum(0) for panel in inverse.panels])
         variances = (squares - border.square()).reciprocal()[:, None]
         return LeftOut(weights * variances, variances)
-    # Row n takes the padding of the smaller groups.
-    residuals, variances = weights.new_zeros(n + 1, weights.shape[1]), weights.new_zeros(n + 1)
-    columns = inverse.dense().T
-    for table in members(groups):
-        for lines in table.split(max(1, _ELEMENTS_AT_ONCE // (n * table.shape[1]))):
-            inside, rows = lines < n, lines.clamp(max=n - 1)
-            part, edge = columns[rows] * inside[..., None], (border[rows] * inside)[..., None]
-            blocks = part @ part.mT - edge @ edge.mT + torch.diag_embed(~inside)
-            covariances = torch.linalg.inv_ex(blocks).inverse
-            residuals[lines] = covariances @ (weights[rows] * inside[..., None])
-            variances[lines] = covariances.diagonal(dim1=1, dim2=2)
-    return LeftOut(residuals[:n], variances[:n, None])
+    residuals, variances = torch.empty_like(weights), weights.new_empty(n)
+    for _, rows, inside, blocks in group_blocks(inverse, [n], groups, border[:, None]):
+        covariances = torch.linalg.inv_ex(blocks).inverse
+        residuals[rows[inside]] = (covariances @ (weights[rows] * inside[..., None]))[inside]
+        variances[rows[inside]] = covariances.diagonal(dim1=1, dim2=2)[inside]
+    return LeftOut(residuals, variances[:, None])

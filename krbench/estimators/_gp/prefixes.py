@@ -41,7 +41,6 @@ class Prefixes:
 
     def process(self, n: int, kernel: KernelFunction) -> Process:
         (weights, intercepts, border, fit), index = self._solution, self.sizes.index(n)
-        own = weights[:n, index], intercepts[index], border[:n, index], fit[index]
-        x, groups = self._rows.x[:n], self._rows.groups
-        groups = None if groups is None else groups[:n]
-        return Process(kernel, x, self._shift, *(part.clone() for part in own), groups)
+        own = weights[:n, index].clone(), intercepts[index], border[:n, index].clone(), fit[index]
+        groups = None if self._rows.groups is None else self._rows.groups[:n]
+        return Process(kernel, self._rows.x[:n], self._shift, *own, groups)
