@@ -10,6 +10,7 @@ from krbench.estimators._filters import GradientFlow, Truncated
 from krbench.estimators._fourier import RandomFeatures
 from krbench.estimators._linearized import Linearized
 from krbench.estimators._nystrom import Nystrom
+from krbench.estimators._rivals import XRFM, CatBoost, LightGBM, RealMLP
 from krbench.estimators._sklearn import Sklearn
 from krbench.estimators._training import Training
 from krbench.estimators._tuned import Tuned
@@ -17,18 +18,22 @@ from krbench.estimators._tuned import Tuned
 __all__ = [
     "ARD",
     "KRR",
+    "XRFM",
     "Blend",
     "Boosting",
+    "CatBoost",
     "Cost",
     "Estimator",
     "Fitted",
     "Forest",
     "GradientFlow",
     "Interpolant",
+    "LightGBM",
     "Linearized",
     "Mean",
     "Nystrom",
     "RandomFeatures",
+    "RealMLP",
     "RidgeCV",
     "Sklearn",
     "Training",
@@ -51,5 +56,9 @@ _REGISTRY: dict[str, type[Estimator]] = {
     "ridge_cv": RidgeCV,
     "forest": Forest,
     "boosting": Boosting,
+    "catboost": CatBoost,
+    "lightgbm": LightGBM,
+    "realmlp": RealMLP,
+    "xrfm": XRFM,
     "sklearn": Sklearn,
 }

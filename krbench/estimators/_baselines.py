@@ -177,12 +177,9 @@ def _rescaled(origin: Array, spread: Array, x: Array) -> Array:
     return (x - origin) / spread
 
 
-@dataclass(frozen=True)
-class Boosting(Baseline):
-    """scikit-learn's `HistGradientBoostingRegressor` with `min_samples_leaf=5`, for each output.
-
-    It takes a table's words as categories, and its gaps as they are.
-    """
+@dataclass(frozen=True, eq=False)
+class OnCategories(Baseline):
+    """It takes a table's words as categories, and its gaps as they are."""
 
     _encoder: ClassVar[Any] = None  # where the table has either
 
@@ -195,6 +192,14 @@ class Boosting(Baseline):
     @property
     def _takes_frames(self) -> bool:
         return self._encoder is not None
+
+
+@dataclass(frozen=True)
+class Boosting(OnCategories):
+    """scikit-learn's `HistGradientBoostingRegressor` with `min_samples_leaf=5`, for each output.
+
+    It takes a table's words as categories, and its gaps as they are.
+    """
 
     def _fit(self, train: Training, y: Array) -> Fitted:
         from sklearn.ensemble import HistGradientBoostingRegressor

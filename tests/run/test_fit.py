@@ -15,6 +15,7 @@ from sklearn.svm import SVR
 
 import krbench as kb
 from krbench.estimators import Nystrom, Sklearn
+from krbench.estimators._rivals import Rival
 
 X, Y, _, _ = plain.rows(60, 3, outputs=2)
 EXPERIMENT = kb.Experiment(
@@ -24,7 +25,7 @@ EXPERIMENT = kb.Experiment(
     trials=2,
     decomposition="none",
 )
-BUILT_IN = kb.estimators._REGISTRY
+BUILT_IN = {k: kind for k, kind in kb.estimators._REGISTRY.items() if not issubclass(kind, Rival)}
 OTHERS = {"sklearn": Sklearn(SVR()), "nystrom": Nystrom(9)}
 
 

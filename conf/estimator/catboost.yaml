@@ -1,0 +1,2 @@
+# CatBoost at its own defaults. Needs the extra `rivals`
+name: catboost

@@ -1,0 +1,2 @@
+# LightGBM at meta-tuned defaults, as a mean over five folds. Needs the extra `rivals`
+name: lightgbm

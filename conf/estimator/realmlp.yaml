@@ -1,0 +1,2 @@
+# The neural network RealMLP-TD. Needs the extra `rivals`
+name: realmlp
