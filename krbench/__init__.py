@@ -15,6 +15,8 @@ if _typing.TYPE_CHECKING:
     from krbench._figures.plot import plot
     from krbench._report.page import report
     from krbench._results.store import load
+    from krbench._results.suite import reference
+    from krbench._run.benchmark import benchmark
     from krbench._run.experiment import Experiment
     from krbench._run.fit import fit
     from krbench._run.regressor import Regressor
@@ -26,6 +28,7 @@ __all__ = [
     "Extra",
     "KrbenchError",
     "Regressor",
+    "benchmark",
     "compare",
     "data",
     "estimators",
@@ -37,6 +40,7 @@ __all__ = [
     "plot",
     "ranks",
     "rates",
+    "reference",
     "report",
     "run",
 ]
@@ -46,6 +50,7 @@ _HOMES = {
     "Experiment": "_run.experiment",
     "Extra": "_extras.base",
     "Regressor": "_run.regressor",
+    "benchmark": "_run.benchmark",
     "compare": "_analysis.compare",
     "fit": "_run.fit",
     "forecast": "_run.runner",
@@ -54,6 +59,7 @@ _HOMES = {
     "plot": "_figures.plot",
     "ranks": "_analysis.ranks",
     "rates": "_analysis.rates",
+    "reference": "_results.suite",
     "report": "_report.page",
     "run": "_run.runner",
 }

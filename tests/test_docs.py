@@ -17,7 +17,7 @@ PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("doc
 NEED_REAL_DATA = ["README", "benchmark", "data"]
 # Commands that take minutes run smaller. The first pattern that matches adds its overrides.
 SMALLER = {
-    "^ (list|compare|plot|report|--help)": "",
+    "^ (list|leaderboard|compare|plot|report|--help)": "",
     "experiment=suite data=file": "n=30 estimator=tuned,mean kernel=rbf",
     "experiment=suite": "data.set=yacht,energy n=30 trials=2 estimator=tuned,mean kernel=rbf",
     "hydra/launcher": "seed=0,1 dry_run=true",
@@ -81,7 +81,8 @@ def test_tutorial(follow):
 
 def test_benchmark(follow, users_files):
     follow("benchmark")
-    assert all(name in Path("mine/compare.tex").read_text() for name in ("svr", "tuned"))
+    assert "mine (entered)" in Path("mine/leaderboard.tex").read_text()
+    assert "tuned" in Path("own/compare.tex").read_text()
 
 
 def test_extending(follow):

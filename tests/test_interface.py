@@ -35,6 +35,11 @@ SIGNATURES = {
     ),
     "compare": ({"table": REQUIRED, "n": None, "metric": "test_mse", "reference": None}, {}),
     "ranks": ({"table": REQUIRED, "metric": "test_mse", "reference": None}, {}),
+    "reference": ({}, {}),
+    "benchmark": (
+        {"model": REQUIRED, **dict.fromkeys(["name", "sets", "n", "out"]), "raw": False},
+        {},
+    ),
     "rates": ({"table": REQUIRED, "y": "test_mse", "n_min": None}, {}),
     "needed": ({"table": REQUIRED, "target": REQUIRED, "y": "test_mse"}, {}),
     "data.UCI": ({"set": None}, REAL | {"scale": "standard", "split": "rotate"}),
@@ -66,6 +71,10 @@ SIGNATURES = {
     "estimators.ARD": ({"rows": 2000}, {}),
     "estimators.Sklearn": ({"model": None, "name": None, "raw": False}, {}),
     "estimators.Blend": ({}, {}),
+    "estimators.CatBoost": ({}, {}),
+    "estimators.LightGBM": ({}, {}),
+    "estimators.RealMLP": ({}, {}),
+    "estimators.XRFM": ({}, {}),
     "estimators.Mean": ({}, {}),
     "estimators.RidgeCV": ({}, {}),
     "estimators.Forest": ({}, {}),
@@ -77,7 +86,7 @@ COMMAND_LINE = """
     forecast report reproduce -m, --multirun -cd, --config-dir -h, --help --version
     out=runs data_dir=null device=cpu dry_run=false
     synthetic yearmsd mnist fashion digits file rbf laplace matern rq linear poly exp ntk
-    compare list plot uci gram suite
+    compare list plot uci gram suite leaderboard catboost lightgbm realmlp xrfm
     tuned ard blend mean ridge_cv forest boosting sklearn gradient_flow truncated
     krr interpolant linearized rff nystrom
     bias_rate decays linearization_gap mnist_interpolant mnist_rff peak rff_gap synthetic_demo

@@ -1,13 +1,13 @@
 # @package _global_
-# The standard benchmark: four tuned kernel models and four baselines on thirty UCI sets.
+# The standard benchmark: thirteen models on 27 sets. kb.benchmark reads its protocol here too.
 defaults:
-  - override /data: uci
+  - override /data: uci # or table, as each set needs
 
-n: log:30:1000:7
+n: [30, 100, 300, 1000, 3000]
 cut_to_pool: true
 trials: 5
 decomposition: none
-extras: [seconds]
+extras: [seconds, test_nlpd, test_crps, coverage]
 
 pinned:
   estimator=ard: kernel=matern
@@ -17,9 +17,9 @@ hydra:
   sweeper:
     params:
       data.set: >-
-        challenger, fertility, concreteslump, autos, servo, breastcancer, machine, yacht, autompg,
-        forest, stock, pendulum, energy, concrete, solar, airfoil, wine, gas, skillcraft, sml,
-        parkinsons, pumadyn32nm, pol, elevators, bike, kin40k, protein, tamielectric,
-        keggdirected, keggundirected
-      estimator: tuned,ard,mean,ridge_cv,forest,boosting
+        autompg, energy, concrete, airfoil, skillcraft, pumadyn32nm, pol, elevators, kin40k,
+        protein, permeability, meats, sacramento, births, esol, ames, buchwald, abalone,
+        stackoverflow, computers, loans, deliveries, check_times, houses, health_insurance,
+        cps88wages, diamonds
+      estimator: mean,ridge_cv,forest,boosting,tuned,ard,blend,catboost,lightgbm,xrfm,realmlp
       kernel: rbf,laplace,matern

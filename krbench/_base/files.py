@@ -16,6 +16,12 @@ from krbench._base.notes import log
 _inputs: dict[tuple[int, ...], str] = {}
 
 
+def bundled_dir() -> Path:
+    """A wheel holds the top-level conf/ inside the package."""
+    package = Path(__file__).absolute().parents[1]
+    return package / "_conf" if (package / "_conf").is_dir() else package.parent / "conf"
+
+
 def as_path(key: str, value: object) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise bad_value(key, value, "give a path.")

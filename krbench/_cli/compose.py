@@ -12,8 +12,9 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.files import bundled_dir
 from krbench._base.spelling import quote
-from krbench._cli.groups import GROUPS, bundled_dir, check_option, options
+from krbench._cli.groups import GROUPS, check_option, options
 
 # Each launcher, and the extra that installs it.
 _LAUNCHERS = {"joblib": "joblib", "submitit_local": "submitit", "submitit_slurm": "submitit"}

@@ -18,6 +18,7 @@ from krbench._base import checks
 from krbench._base.errors import KrbenchError, bad_value
 from krbench._base.files import as_path
 from krbench._base.spelling import quote
+from krbench._cli import suite
 from krbench._cli.compose import as_mistakes, compose
 from krbench._cli.groups import COMPONENTS, GROUPS, check_option, warn_of_unread_config
 from krbench._cli.job import JobSpec
@@ -64,7 +65,10 @@ def expand(words: Sequence[str], multirun: bool, config_dir: Path | None, verb: 
     router, target = Router(tuple(filter(None, (Path.cwd(), config_dir)))), None
     jobs: dict[str, JobSpec] = {}  # identical ones count once
     for chosen, grid, pins in recipes:
-        for choices in _combinations(grid, pins):
+        combinations = _combinations(grid, pins)
+        if [each.value for each in chosen] == ["suite"]:
+            combinations = suite.routed(combinations, typed)
+        for choices in combinations:
             config = composed(*_groups([*chosen, *choices]))
             for group in COMPONENTS:  # a default, or a recipe's choice, has not been checked yet
                 if option := config.hydra.runtime.choices.get(group):

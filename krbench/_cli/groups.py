@@ -3,17 +3,12 @@
 from pathlib import Path
 
 from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.files import bundled_dir
 from krbench._base.notes import log
 
 # Each component's group, and the package that holds its registry.
 COMPONENTS = {"data": "data", "kernel": "kernels", "estimator": "estimators"}
 GROUPS = (*COMPONENTS, "experiment")
-
-
-def bundled_dir() -> Path:
-    """A wheel holds the top-level conf/ inside the package."""
-    package = Path(__file__).absolute().parents[1]
-    return package / "_conf" if (package / "_conf").is_dir() else package.parent / "conf"
 
 
 def options(group: str, config_dir: Path | None) -> dict[str, Path]:

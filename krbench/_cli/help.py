@@ -6,7 +6,8 @@ import shlex
 import textwrap
 from pathlib import Path
 
-from krbench._cli.groups import COMPONENTS, bundled_dir, options
+from krbench._base.files import bundled_dir
+from krbench._cli.groups import COMPONENTS, options
 from krbench._cli.verbs import VERBS
 
 _EXAMPLES = """\

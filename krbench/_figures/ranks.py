@@ -60,11 +60,12 @@ def _name_lines(
         axes.text(1.02, height, text, transform=axes.get_yaxis_transform(), va="center", **font)
 
 
-def draw(ranks: Ranks) -> Figure:
-    """The leaders, and any reference, have thick lines and their 95% intervals as bands."""
+def draw(ranks: Ranks, stressed: Sequence[str] = ()) -> Figure:
+    """The leaders, any reference and the `stressed` have thick lines, and 95% bands."""
     table, names = ranks.shown, ranks.order
     standing = table.groupby("model")["rank"].mean().sort_values(kind="stable").index
-    leaders = list(table["model"][table["winner"] | (table["model"] == ranks.reference)])
+    chosen = table["winner"] | table["model"].isin([ranks.reference, *stressed])
+    leaders = list(table["model"][chosen])
     leaders = list(dict.fromkeys([*leaders, *standing[: _LEADERS + (len(names) == _LEADERS + 1)]]))
     drawn = list(dict.fromkeys([*leaders, *standing]))[:_MOST_MODELS]
     table = table[table["model"].isin(drawn)]

@@ -90,6 +90,7 @@ def page(
     records: Iterable[Record],
     *,
     title: str = "krbench report",
+    extent: str = "",
     leading: Iterable[Section] = (),
     warnings: Iterable[Note] = (),
     compare: bool = True,
@@ -116,7 +117,8 @@ def page(
     template = files("krbench._report").joinpath("report.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         title=title,
-        extent=f"{counted([len(experiments)], 'experiment')}, {counted([len(kept)], 'trial')}.",
+        extent=extent
+        or f"{counted([len(experiments)], 'experiment')}, {counted([len(kept)], 'trial')}.",
         leading=[_laid_out(section) for section in leading],
         cautions=[Caution(note.text) for note in warnings] + cautions(kept, all_models),
         data_sets=data_sections,

@@ -15,6 +15,7 @@ _MARKS = {
     "spectra.csv": {"experiment", "kernel", "estimator", "trial"},
     "compare.csv": {"data", "model", "stderr", "p_value"},
     "ranks.csv": {"model", "rank", "ratio", "sets"},
+    "leaderboard.csv": {"model", "rank", "ratio", "sets"},
     "verdicts.csv": {"recipe", "claim", "verdict"},
 }
 # Text that a spreadsheet would run as a formula, with any apostrophes that already guard it.

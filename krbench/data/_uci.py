@@ -30,6 +30,17 @@ _TARGETS = {
     "bike": "the logarithm of the sum of the last two features, which so give it away",
     "wine": "the wine's alcohol content, and not its quality, which is the last feature",
 }
+# The collection has no names of columns, so what a column is was inferred from its values.
+_LEAKS = {
+    "bike": "its features give the target away",
+    "breastcancer": "a patient's number and the outcome seem to be among its features",
+    "keggdirected": "most of its test rows also train",
+    "keggundirected": "most of its rows repeat, and two features nearly give the target",
+    "parkinsons": "its first feature seems to be the subject, and every fold has every subject",
+    "sml": "it is a time series, so the rows next to a test row train",
+    "solar": "most of its test rows also train",
+    "stock": "one feature seems to be the target in another currency",
+}
 
 
 @dataclass(frozen=True)
@@ -67,9 +78,13 @@ class UCI(RealData):
         )
         title, target = f"UCI {self.set}", _TARGETS.get(str(self.set), "the last column")
         size = f"{len(rows):,} rows and {rows.shape[1] - 1} features"
+        notes = [Note(f"{title}: {size}. The target is {target}.")]
+        if leak := _LEAKS.get(str(self.set)):
+            text = f"{title} leaks: {leak}. Its errors mislead, so the suite leaves it out."
+            notes.append(Note(text, warning=True))
         return Examples(
             Part(rows[:, :-1], rows[:, -1:]),
-            notes=(Note(f"{title}: {size}. The target is {target}."),),
+            notes=tuple(notes),
             about={"source": title, "target": target, "credit": _CREDIT},
             folds=masks.astype(bool),
         )

@@ -198,5 +198,5 @@ def test_the_suite_goes_on_past_a_set_that_cannot_be_had(cli, results, monkeypat
     assert (done.status, asked.count("gas")) == (1, 1)
     assert "Going on without this data. gas" in done.err
     table = results()
-    assert (set(table.n), len(table), table.seconds.gt(0).all()) == ({30, 54}, 16, True)
+    assert (set(table.n), len(table), table.seconds.gt(0).all()) == ({30}, 8, True)
     assert Path("runs/chosen.png").exists()

@@ -9,10 +9,11 @@ import pytest
 
 import krbench as kb
 from krbench import KrbenchError
-from krbench._cli.groups import COMPONENTS, bundled_dir, options
+from krbench._base.files import bundled_dir
+from krbench._cli.groups import COMPONENTS, options
 from krbench._cli.job import build_experiment, registry, run_job
+from krbench._results import suite
 from krbench._run.extras import EXTRAS
-from krbench.data._uci import SETS
 
 
 def plain(value):
@@ -178,13 +179,23 @@ def test_a_user_s_config_yaml_is_not_ignored_silently(jobs, write, tmp_path, cap
     assert "config.yaml is not read" in capsys.readouterr().err
 
 
-def test_the_suite_has_eight_models_on_every_set(jobs):
+def test_the_suite_has_its_models_on_every_set(jobs):
     found = jobs("experiment=suite", "estimator=mean", "kernel=rbf")
-    assert set(column(found, "data", "set")) == set(SETS)
-    found = jobs("experiment=suite", "data.set=pol")
-    models = {(job.settings["estimator"]["name"], job.settings["kernel"]["name"]) for job in found}
-    assert (len(found), len(models)) == (8, 8)
-    assert ("ard", "matern") in models
+    assert column(found, "data", "set") == suite.SETS
+    assert column(found, "data", "name") == ["uci"] * 10 + ["table"] * 17
+    assert len(jobs("experiment=suite", "estimator=mean", "kernel=rbf", "data=uci")) == 10
+    assert len(jobs("experiment=suite", "estimator=mean", "kernel=rbf", "data=digits")) == 1
+    found = jobs("experiment=suite", "estimator=mean", "data.set=yacht,hotel_rates")
+    assert column(found, "data", "name") == ["uci", "table"]
+    with pytest.raises(KrbenchError, match="Did you mean diamonds"):
+        jobs("experiment=suite", "data.set=diamond")
+    found = jobs("experiment=suite", "data.set=pol", f"estimator={','.join(suite.ESTIMATORS)}")
+    models = zip(column(found, "kernel", "name"), column(found, "estimator", "name"), strict=True)
+    assert list(models) == [(kernel.replace("none", "rbf"), name) for kernel, name in suite.MODELS]
+    assert len(found) == 13
+    assert build_experiment(found[0]) == kb.Experiment(
+        kb.data.UCI("pol"), estimator=kb.estimators.Mean(), **suite.PROTOCOL
+    )
     chosen = jobs("experiment=suite", "data.set=pol", "estimator=ard,mean", "kernel=rbf,rq")
     assert column(chosen, "kernel", "name") == ["rbf", "rq", "rbf"]
 

@@ -91,3 +91,5 @@ def test_the_real_checksums_and_folds(real_data):
     source = opened(UCI("wine", split=0), real_data)
     assert (source.pool, len(all_testing(source).x), source.d) == (1440, 159, 11)
     assert "also train" in said(source, warning=True)
+    assert "leaks" not in said(source, warning=True)
+    assert "UCI stock leaks" in said(opened(UCI("stock"), real_data), warning=True)
