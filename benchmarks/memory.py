@@ -64,6 +64,7 @@ CASES = {
     "route features": {"n": 100_000, "kernel": Linear(), "data": Synthetic(d=200)},
     "route anchors": {"n": "lin:100:4000:40", "ridge": "log:1e-4:0.1:10", **PLAIN},
     "route iterative": {"n": 8000, "solver": "iterative", **PLAIN},
+    "route batch": {"n": "log:10:1000:25", "ridge": [0, 1e-3], "decomposition": "resample"},
     "50,000 cells": {"n": "lin:2:101:100", "ridge": "log:1e-4:1:500", "n_test": 200},
     "resample": {"n": "lin:2:101:100", "ridge": MANY, "n_test": 4000, "decomposition": "resample"},
     "kernel ntk": {"kernel": NTK(3)},
