@@ -1,7 +1,7 @@
 """The default encoding beside scikit-learn's, set up by hand: python benchmarks/encoding.py FOLDER
 
 FOLDER holds the tables and their sets.csv. For each table with words or gaps, `tuned` trains on
-the same 300 rows of five folds under each encoding, and the mean test MSEs are compared.
+the same rows under each encoding: two draws of 300 in each of five folds.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import krbench as kb
 
-N, FOLDS, TEST_ROWS = 300, 5, 1000
+N, FOLDS, DRAWS, TEST_ROWS = 300, 5, 2, 1000
 
 
 def by_hand(scale_words: bool):
@@ -32,10 +32,10 @@ def by_hand(scale_words: bool):
 
 
 def error(x, y, x_test, y_test, **settings) -> float:
-    data = kb.data.Arrays(x, y, x_test, y_test, shuffle=False, copies="ignore", **settings)
+    data = kb.data.Arrays(x, y, x_test, y_test, copies="ignore", **settings)
     tuned = kb.estimators.Tuned()
-    experiment = kb.Experiment(data, estimator=tuned, n=N, trials=1, decomposition="none")
-    return kb.run(experiment).test_mse.item()
+    experiment = kb.Experiment(data, estimator=tuned, n=N, trials=DRAWS, decomposition="none")
+    return kb.run(experiment).test_mse.mean()
 
 
 def errors(train, test) -> dict[str, float]:
@@ -43,7 +43,7 @@ def errors(train, test) -> dict[str, float]:
     found = {"ours": error(x, train.y, x_test, test.y)}
     for name, scale_words in (("numbers scaled", False), ("all scaled", True)):
         steps = by_hand(scale_words).fit(x)
-        encoded = steps.transform(x[:N]), train.y[:N], steps.transform(x_test), test.y
+        encoded = steps.transform(x), train.y, steps.transform(x_test), test.y
         found[name] = error(*encoded, scale="none")
     return found
 
@@ -54,6 +54,7 @@ def main() -> None:
     folder = parser.parse_args().folder
     logging.getLogger("krbench").setLevel(logging.ERROR)
     sets = pd.read_csv(folder / "sets.csv", keep_default_na=False).query("text + gaps > 0")
+    print("Our test MSE over that of each encoding by hand:")
     ratios = {}
     for row in sets.itertuples():
         target = int(row.target) if row.target.isdecimal() else row.target
@@ -66,9 +67,8 @@ def main() -> None:
         ]
         means = pd.DataFrame(folds).mean()
         ratios[row.set] = means.pop("ours") / means
-    table = pd.DataFrame(ratios).T
-    table.loc["geometric mean"] = np.exp(np.log(table).mean())
-    print("Our test MSE over that of each encoding by hand:", table.round(3), sep="\n")
+        print(row.set, ratios[row.set].round(3).to_dict(), flush=True)
+    print("geometric mean", np.exp(np.log(pd.DataFrame(ratios).T).mean()).round(3).to_dict())
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from krbench.data._tables.columns import matching
 from krbench.data._tables.frames import as_frame
 from krbench.data._tables.kinds import Kinds, has_gaps
 from krbench.data._tables.numbers import Notation
-from krbench.data._tables.reading import is_named, listed, place, take
+from krbench.data._tables.reading import count, is_named, listed, place, take
 
 _MOST_WORDS = 200  # in one column. scikit-learn's boosting takes 255
 _RARE_SHARE, _RARE_ROWS = 0.002, (2, 10)  # a word is rare in under that share, within these bounds
@@ -118,10 +118,10 @@ class Encoder:
         frame = pd.DataFrame(dict(sorted(columns.items())))
         return frame.set_axis(self._kinds.labels[sorted(columns)].map(str), axis=1)
 
-    def keep_components(self, x: NDArray[Any], pool: Indices, count: int, room: Workspace) -> None:
+    def keep_components(self, x: NDArray[Any], pool: Indices, kept: int, room: Workspace) -> None:
         self._scaling.offset = self._scaling.mean
-        self._axes = principal_axes(partial(self.encode, x), pool, self.d, count, room)
-        self.d, self.origins = count, None
+        self._axes = principal_axes(partial(self.encode, x), pool, self.d, kept, room)
+        self.d, self.origins = kept, None
 
     @property
     def feature_columns(self) -> list[str]:
@@ -187,7 +187,7 @@ class Encoder:
             "Left out, since they are empty, constant or all different: {}.": unused,
         }
         steps = [text.format(listed(labels[list(js)])) for text, js in done.items() if len(js)]
-        return [Note(f"{' '.join(steps)} That makes {self.d:,} features.")] * bool(steps)
+        return [Note(f"{' '.join(steps)} That makes {count(self.d, 'feature')}.")] * bool(steps)
 
 
 def _common(codes: Array) -> Indices:

@@ -196,7 +196,9 @@ def _class_numbers(labels: pd.Series) -> NDArray[np.float64]:
 def _spelling(words: pd.Series) -> bytes:
     used = words.cat.remove_unused_categories().cat
     codes = used.codes.to_numpy("<i8").tobytes()
-    return xxhash.xxh3_128_digest("\0".join(used.categories).encode(errors="replace") + codes)
+    return xxhash.xxh3_128_digest(
+        "\0".join(used.categories.tolist()).encode(errors="replace") + codes
+    )
 
 
 def _unknown_words(train: Part, test: Part, kinds: Kinds) -> list[Note]:

@@ -1,14 +1,15 @@
 """Which columns hold numbers, words or dates, and their cells as such."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from krbench._base.errors import KrbenchError
 from krbench._base.rows import Array, Indices
@@ -106,10 +107,11 @@ class Kinds:
         cells = Cells(given, notation)
         if column in self.words:
             return cells.as_words()
-        values: Any = cells.values
         if column in self.dates:
             order = dates.day_first(cells.text, self.dates[column], f"column {given.name}")
             values = dates.parsed(cells.text, order).to_numpy()
+        else:
+            values = cells.values
         if (slips := np.append(pd.isna(values) & ~cells.blank, False)[cells.codes]).any():
             row = int(slips.argmax())
             text = cells.text[cells.codes[row]]
@@ -131,13 +133,20 @@ class Cells:
             raise KrbenchError(
                 f"Column {column.name} has several values in a cell. {remedy}"
             ) from None
-        self._distinct = found[:most].tolist()
+        self._distinct, self._notation = found[:most].tolist(), notation
         self.text = [_spelled(cell) for cell in self._distinct]
-        self.blank = np.array([text.lower() in NO_NUMBER for text in self.text], bool)
-        self.values = np.array([float(c) if _is_real(c) else np.nan for c in self._distinct])
-        words = np.flatnonzero(np.isnan(self.values) & ~self.blank)
-        beside = self.values[np.isfinite(self.values)].any()
-        self.values[words] = notation.quantities([self.text[word] for word in words], beside)
+
+    @cached_property
+    def blank(self) -> NDArray[np.bool_]:
+        return np.array([text.lower() in NO_NUMBER for text in self.text], bool)
+
+    @cached_property
+    def values(self) -> Array:
+        values = np.array([float(cell) if _is_real(cell) else np.nan for cell in self._distinct])
+        words = np.flatnonzero(np.isnan(values) & ~self.blank)
+        beside = values[np.isfinite(values)].any()
+        values[words] = self._notation.quantities([self.text[word] for word in words], beside)
+        return values
 
     def are_dates(self) -> bool:
         counts = self._counts() * ~self.blank
@@ -190,9 +199,10 @@ def has_gaps(x: Array) -> bool:
         return not np.isfinite(np.einsum("ij->", x))
 
 
-def _keys(words: Iterable[str]) -> pd.Index:
+def _keys(words: pd.Index) -> pd.Index:
     """Yes and yes are one word."""
-    return pd.Index([plain(w) if _ORDINARY_WORD.fullmatch(w) else w for w in words], dtype=object)
+    keys = [plain(word) if _ORDINARY_WORD.fullmatch(word) else word for word in words.tolist()]
+    return pd.Index(keys, dtype=object)
 
 
 def _is_real(cell: object) -> bool:
@@ -200,6 +210,8 @@ def _is_real(cell: object) -> bool:
 
 
 def _spelled(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     return text.removesuffix(".0") if isinstance(cell, float) else text.strip()
 
