@@ -134,20 +134,17 @@ def ranks() -> None:
 
 
 def runs() -> None:
-    print("Equal lines told apart, of 100 data sets through kb.run; normal and heavy tails")
+    print("Equal lines told apart, of 60 data sets through kb.run, half with heavy tails")
     picks = [make_column_transformer(("passthrough", [column])) for column in (0, 1)]
     models = [
         kb.estimators.Sklearn(make_pipeline(pick, LinearRegression()), f"x{column}")
         for column, pick in enumerate(picks)
     ]
     for split in SPLITS:
-        shares = []
-        for heavy in (False, True):
-            sets = [kb.data.Arrays(*draw(s, [1, 1], split, heavy), split=split) for s in range(100)]
-            grid = {"n": 100, "decomposition": "none"}
-            made = [kb.Experiment(data, estimator=m, **grid) for data in sets for m in models]
-            shares.append(told_apart(kb.run(made)))
-        print(f"  {split}:", *map("{:.0%}".format, shares))
+        sets = [kb.data.Arrays(*draw(s, [1, 1], split, s < 30), split=split) for s in range(60)]
+        grid = {"n": 100, "decomposition": "none"}
+        made = [kb.Experiment(data, estimator=model, **grid) for data in sets for model in models]
+        print(f"  {split}: {told_apart(kb.run(made)):.1%}")
 
 
 if __name__ == "__main__":
