@@ -132,7 +132,7 @@ def _refusal(response: Any) -> _Fault:
 
     status, wait = response.status_code, 0.0
     with suppress(InvalidHeader, ValueError, OverflowError):  # it is in seconds, or a date
-        wait = Retry().get_retry_after(response) or 0
+        wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
     if wait > _LONGEST_WAIT_SECONDS:
         limit = f"krbench waits at most {_LONGEST_WAIT_SECONDS} s"
         return _Fault(f"HTTP {status}, try again in {wait:,.0f} s; {limit}", may_pass=False)
