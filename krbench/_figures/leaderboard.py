@@ -1,6 +1,6 @@
 """The leaderboard's further figures: error against time, and a panel for each set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from krbench._figures import layout
 from krbench._figures.looks import Look, by_model
 from krbench._figures.scales import set_metric_scale, set_scale
 from krbench._results.suite import SIMULATED
+
+_PANELS = 9
 
 
 def _drawn(
@@ -66,12 +68,15 @@ def against_time(board: Leaderboard, table: pd.DataFrame) -> Figure:
         set_scale(axes.xaxis, [row.seconds for row in rows], name="log")
         set_scale(axes.yaxis, [getattr(row, y) for row in rows], name="log")
 
-    caption = "Lower left is better. A hollow point's time may be another machine's."
-    parts = grouped(table.replace(np.inf, np.nan).itertuples(), lambda row: row.n)
+    caption = "Lower left is better. A hollow point's time may be another machine's. Mean is left out."
+    # The mean would press all the others onto the axis.
+    table = table[table["model"] != "mean"].replace(np.inf, np.nan)
+    parts = grouped(table.itertuples(), lambda row: row.n)
     return _drawn(board, parts, panel, f"By {metric_name(board.overall.metric)} and time", caption)
 
 
-def by_set(board: Leaderboard) -> Figure:
+def by_set(board: Leaderboard) -> Iterator[Figure]:
+    """Several figures, so that a legend is always in sight."""
     metric = board.overall.metric
 
     def panel(axes: Axes, models: list[Any], looks: dict[str, Look]) -> None:
@@ -87,4 +92,6 @@ def by_set(board: Leaderboard) -> Figure:
 
     parts = grouped(board.models, lambda model: model.data)
     parts.sort(key=lambda models: (models[0].data in SIMULATED, models[0].data))
-    return _drawn(board, parts, panel, f"Mean {metric_name(metric)} against n", "")
+    for start in range(0, len(parts), _PANELS):
+        some = parts[start : start + _PANELS]
+        yield _drawn(board, some, panel, f"Mean {metric_name(metric)} against n", "")

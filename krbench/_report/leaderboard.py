@@ -48,7 +48,7 @@ def as_page(board: Leaderboard) -> str:
         )
         for title, each in board.ranks.items()
     ]
-    sections += [_time(board), Section("Each set", figures=[leaderboard.by_set(board)])]
+    sections += [_time(board), Section("Each set", figures=leaderboard.by_set(board))]
     models, sets = ({getattr(m, key) for m in board.models} for key in ("name", "data"))
     extent = f"{counted([len(models)], 'model')} on {counted([len(sets)], 'set')}."
     return page([], title="krbench leaderboard", extent=extent, leading=[*sections, _origin(board)])

@@ -53,7 +53,8 @@ class _Inputs:
         frame = self._frame(self.encoder, rows)[self.columns]
         numbers = (frame[self.mean.index] - self.mean) / self.spread
         if self.fills:
-            numbers = numbers.fillna(0).join(numbers[self.marked].isna() * 1.0, rsuffix="gap")
+            marks = numbers[self.marked].isna().astype(float).add_suffix("gap")
+            numbers = numbers.fillna(0).join(marks)
         words = {  # a gap is one more word
             name: pd.Categorical(column.cat.codes + 1, range(len(column.cat.categories) + 1))
             for name, column in frame.select_dtypes("category").items()
