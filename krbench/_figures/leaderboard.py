@@ -25,7 +25,7 @@ def _drawn(
     """A panel for each part, over one legend. Entered models are drawn larger."""
     curves = {model.name: model.curve for model in board.models}
     by_curve = by_model(list(curves.values())).of
-    looks = {
+    looks: dict[str, Look] = {
         name: by_curve[curves[name]] | {"linewidth": 0.9, "markersize": 4}
         | ({"linewidth": 2.6, "markersize": 8, "zorder": 3} if name in board.entered else {})
         for name in dict.fromkeys([*board.overall.order, *curves])
@@ -43,11 +43,11 @@ def times(board: Leaderboard) -> pd.DataFrame:
     """The ranks, with the median `seconds` over the sets that count, and whether any is foreign."""
     contests = [each for each in board.overall.compared.contests if each.finished]
     rows = []
-    for row in board.overall.shown.itertuples():
-        at_n = [each for each in contests if each.n == row.n]
-        whole = sorted(at_n, key=lambda each: -len(each.entries))[: row.sets]
+    for n, model, sets in board.overall.shown[["n", "model", "sets"]].to_numpy():
+        at_n = [each for each in contests if each.n == n]
+        whole = sorted(at_n, key=lambda each: -len(each.entries))[:sets]
         seconds, elsewhere = (
-            pd.Series([value for each in whole for value in each.values(row.model, name)])
+            pd.Series([value for each in whole for value in each.values(model, name)])
             for name in ("seconds", "elsewhere")
         )
         rows.append({"seconds": seconds.median(), "elsewhere": elsewhere.any()})
@@ -60,7 +60,7 @@ def against_time(board: Leaderboard, table: pd.DataFrame) -> Figure:
 
     def panel(axes: Axes, rows: list[Any], looks: dict[str, Look]) -> None:
         for row in rows:
-            look = looks[row.model] | ({"markerfacecolor": "white"} if row.elsewhere else {})
+            look: Look = looks[row.model] | ({"markerfacecolor": "white"} if row.elsewhere else {})
             look["markersize"] += 3
             axes.plot(row.seconds, getattr(row, y), **look)
         title = f"n = {rows[0].n}, {counted([rows[0].sets], 'set')}"
@@ -68,7 +68,8 @@ def against_time(board: Leaderboard, table: pd.DataFrame) -> Figure:
         set_scale(axes.xaxis, [row.seconds for row in rows], name="log")
         set_scale(axes.yaxis, [getattr(row, y) for row in rows], name="log")
 
-    caption = "Lower left is better. A hollow point's time may be another machine's. Mean is left out."
+    caption = "Lower left is better. A hollow point's time may be another machine's."
+    caption += " The mean is left out."
     # The mean would press all the others onto the axis.
     table = table[table["model"] != "mean"].replace(np.inf, np.nan)
     parts = grouped(table.itertuples(), lambda row: row.n)

@@ -58,7 +58,7 @@ def joined(shipped: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
     """
     if "estimator.fingerprint" in own:  # a library's name and version make no other model
         prints = own["estimator.fingerprint"]
-        own = own.assign(**{prints.name: prints.mask(prints.astype(str).str.contains(" "))})
+        own = own.assign(**{str(prints.name): prints.mask(prints.astype(str).str.contains(" "))})
     both = combine([to_arrow(shipped), to_arrow(own)], "risk")
     settings = [key for key in settings_among(both) if not key.startswith("data.")]
     model = both.groupby(["kernel", "estimator", *settings], dropna=False).ngroup()

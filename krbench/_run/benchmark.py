@@ -27,23 +27,26 @@ def benchmark(
 ) -> pd.DataFrame:
     """Run one model on the suite, and give its rows with the shipped ones of those sets and sizes.
 
-    Only this model is computed. `kb.ranks(table, reference=name)` then gives its rank.
+    Only this model is computed. `kb.ranks(table, reference=name)` then gives its rank. Its
+    `seconds` are this machine's, and those of the other rows are their `processor`'s.
 
     Args:
         model: A scikit-learn regressor, or one of `kb.estimators`.
-        name: Of a scikit-learn regressor in the table. By default its class's, in lower case.
+        name: In the table. By default the class's, in lower case.
         sets: Some of the suite's sets. By default all, which are downloaded on first use.
         n: Some of the suite's sizes. By default all.
         out: A folder that stores each trial, for resuming and for `krbench leaderboard`.
         raw: Whether a scikit-learn regressor gets the table's own columns, gaps and dtypes.
     """
+    if type(model) is Sklearn:
+        model, name, raw = model.model, name or model.name, raw or model.raw
     if not isinstance(model, Estimator):
         model = Sklearn(model, name, raw)
-    elif raw or name not in (None, model.name):
-        remedy = "an estimator of krbench's has its own name and inputs. Leave name and raw out."
-        raise bad_value("model", model.name, remedy)
-    if isinstance(model, Sklearn) and model.name in suite.ESTIMATORS:
-        raise bad_value("name", model.name, "a shipped model has this name. Give another.")
+        name = model.name
+    elif raw:
+        raise bad_value("raw", raw, f"estimator={model.name} chooses its inputs. Leave raw out.")
+    if name in suite.ESTIMATORS:
+        raise bad_value("name", name, "a shipped model has this name. Give another.")
     asked = suite.SETS if sets is None else [sets] if isinstance(sets, str) else list(sets)
     names = [checks.choice("sets", each, suite.SETS) for each in dict.fromkeys(asked)]
     sizes = set(suite.PROTOCOL["n"] if n is None else grid.sizes(n, d=1, pool=None))
@@ -53,7 +56,7 @@ def benchmark(
     shipped = suite.reference()
     allowed = {each: sorted(sizes.intersection(suite.sizes(each, shipped))) for each in names}
     experiments = [
-        Experiment(DATA[each](each), estimator=model, **suite.PROTOCOL | {"n": own})
+        Experiment(DATA[each](each), estimator=model, **dict[str, Any](suite.PROTOCOL, n=own))
         for each, own in allowed.items()
         if own
     ]
@@ -62,5 +65,5 @@ def benchmark(
     if gaps := sum(each in names and size in sizes for *_, each, size in suite.missing(shipped)):
         text = f"The shipped rows lack {gaps} of these cells. `krbench leaderboard` says which."
         say(Note(text, warning=True))
-    both = suite.joined(shipped, run(experiments, out))
+    both = suite.joined(shipped, run(experiments, out).assign(estimator=name or model.name))
     return both[both["data.set"].isin(names) & both["n"].isin(sizes)].reset_index(drop=True)

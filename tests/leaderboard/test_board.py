@@ -97,6 +97,13 @@ def test_rows_of_another_protocol_are_never_mixed_in(other):
     assert board.rows.equals(Leaderboard(None).rows)
 
 
+def test_a_shipped_model_counts_once_unless_it_is_given_another_name():
+    shipped = len(kb.reference().query("n == 30 and `data.set` == 'pol'"))
+    assert len(kb.benchmark(kb.estimators.RidgeCV(), sets="pol", n=30)) == shipped
+    table = kb.benchmark(kb.estimators.RidgeCV(), "mine", "pol", 30)
+    assert kb.ranks(table).set_index("model")["rank"]["mine"] == 1.5
+
+
 def test_an_entered_model_stands_out_and_foreign_times_are_marked(ship):
     moved = "estimator == 'mean' and n == 30"
     ship(lambda table: table.assign(processor=table.processor.mask(table.eval(moved), "Other")))
