@@ -29,20 +29,26 @@ class Stored:
         if out is None:
             return
         trials, start = job.experiment.trials, time.time()
-        found = store.read_trials(out, job.id, trials)
+        found = [*filter(self._names_hold, store.read_trials(out, job.id, trials))]
         self.whole = {
             record.trial: record
             for record in found
             if record.statuses.keys().isdisjoint(self._tried_again)
         }
         if self.missing and job.reuses_cells:
-            found += store.on_other_grids(out, job.id, job.settings, job.source.digest)
+            others = store.on_other_grids(out, job.id, job.settings, job.source.digest)
+            found += filter(self._names_hold, others)
         if checked and self._in_doubt and has_changed(job, found):
             self._set_aside(out, start)
             return
         for record in found:
             if record.trial < trials:
                 self._take_cells(record)
+
+    def _names_hold(self, record: Record) -> bool:
+        """The id does not count the names of a table's columns, but `relevance` quotes them."""
+        same = record.about.get("features") == self.job.source.about.get("features")
+        return same or "relevance" not in record.rows.column_names
 
     @property
     def _in_doubt(self) -> bool:

@@ -39,4 +39,4 @@ class Examples:
     folds: Mask | None = None  # (rows, folds): the test rows of each published fold
     gram: Array | None = None  # a precomputed kernel matrix. x then numbers its rows
     kinds: "Kinds | None" = None  # of a table's columns
-    spelling: bytes = b""  # a hash of a table's words, for which x has only numbers
+    spelling: bytes = b""  # a table's words and which columns are dates, since x has only numbers

@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.neighbors import KNeighborsRegressor
@@ -84,3 +86,24 @@ def test_only_failed_cells_are_tried_again(tmp_path, capsys):
     assert first.test_mse.isna().tolist() == [True, False] * 2
     assert_frame_equal(kb.run(experiment, out=tmp_path), first)
     assert "reused 2 of 4 cells" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("n", [20, [10, 20]])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x.rename(columns={"a": "b", "b": "a"}),
+        lambda x: x.assign(b=pd.to_datetime(x.b, unit="D")),
+        lambda x: x.assign(b=x.b.map("abc".__getitem__)),
+    ],
+    ids=["names", "dates", "words"],
+)
+def test_the_same_numbers_with_another_meaning_get_no_stored_rows(change, n, tmp_path):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"a": rng.normal(size=40), "b": rng.integers(3, size=40)})
+    y = np.sin(x.a) + x.b + 0.1 * rng.normal(size=40)
+    data = kb.data.Arrays(x, y, split="fixed")
+    first = kb.Experiment(data, estimator=kb.estimators.ARD(), n=20, trials=1, resamples=1)
+    kb.run(first, out=tmp_path)
+    second = replace(first, data=replace(data, x=change(x)), n=n)
+    assert_fresh(kb.run(second, out=tmp_path), second)

@@ -89,6 +89,7 @@ def examples(
     read = Note(f"Read {rows}, with {_described(kinds.labels, 8)}; the target is {target}.")
     about = {"features": _described(kinds.labels, _NAMES_DESCRIBED), "target": target}
     words = b"".join(_spelling(c.features.iloc[:, j]) for c in sets for j in kinds.words)
+    words += b"".join(b"date %d" % j for j in kinds.dates)
     return Examples(train, test, (read, *notes), labelled, about=about, kinds=kinds, spelling=words)
 
 
