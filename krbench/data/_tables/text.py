@@ -20,8 +20,8 @@ from krbench.data._tables.reading import Reading
 from krbench.data._tables.variables import read_libsvm
 from krbench.data._tables.weka import is_arff, read_arff
 
-# A few accents in a header cannot tell one legacy code page from another.
-_ENCODINGS = ["utf-8", "utf-16", "utf-32", "cp1252"]
+# In order of preference. A few accents in a header cannot tell one legacy code page from another.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 2**22
 _SAMPLE_LINES = 50
 # A label, several labels or none, and then the features.
@@ -70,7 +70,8 @@ def _count_lines(path: Path) -> int:
 def _encoding(path: Path) -> str:
     with decompressed(path) as stream:
         sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_LINE_BYTES)
-    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
+    found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if found is None or "\0" in str(found):
         remedy = f"{_FORMATS} If it is text, set data.encoding."
         raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252.", remedy)

@@ -211,6 +211,12 @@ def test_accents_are_read_wherever_they_first_appear(tmp_path, encoding):
     assert "red (−1) and rosé (+1)" in said(source)
 
 
+@pytest.mark.parametrize("name", ["Δt", "µg/m³", "≥5 °C", "€ ‰"])
+def test_symbols_in_a_name_are_utf_8(tmp_path, name):
+    path = saved(tmp_path, f"{name},y\n" + "".join(f"{name},{y}\n" for y in Y[:2]) + "a,1\n" * 9)
+    assert opened(File(path)).feature_columns[0] == name
+
+
 def test_a_long_file_is_utf_8_wherever_its_sample_ends(tmp_path, monkeypatch):
     path = saved(tmp_path, "x,y\n" + "1.5,rosé\n2.5,red\n" * 5)
     for size in range(8, 30):
