@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+import torch
+
 from krbench._base.device import free_bytes
 from krbench._base.errors import NoRoom
 from krbench._base.memory import gigabytes
@@ -35,6 +37,8 @@ def solve(system: System, problem: Problem, cells: Collection[Cell]) -> Iterator
         for step in planned.steps:
             for fit in step.route.fits(step, problem, matrices):
                 fit = with_mean(fit, problem.labels)
+                if "gcv_mse" in fit.columns and _judged_by_copies(fit, problem):
+                    fit = replace(fit, columns={**fit.columns, "gcv_mse": math.nan})
                 for cell in pending.pop(fit.cell):
                     yield replace(fit, cell=cell, columns={"route": step.route.name, **fit.columns})
             if left := {(step.route, cell) for cell in step.cells if cell in pending}:
@@ -54,6 +58,15 @@ def with_mean(fit: Fit, labels: Labels) -> Fit:
         columns["gcv_mse"] = math.nan
     predictions = fit.predictions[:, : len(mean)] + mean.cpu().numpy()
     return replace(fit, predictions=predictions, columns=columns)
+
+
+def _judged_by_copies(fit: Fit, problem: Problem) -> bool:
+    """Whether copies, which any fit gets for free, are most of the n − dof that GCV divides by."""
+    if problem.groups is None:
+        return False
+    n = fit.cell.n
+    copies = n - len(torch.column_stack([problem.groups[:n], problem.x[:n]]).unique(dim=0))
+    return copies > max(0, (n - fit.columns["dof"]) / 2)
 
 
 def _check_memory(planned: Schedule, memory: float, declined: Declined) -> None:
