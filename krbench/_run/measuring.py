@@ -143,7 +143,8 @@ class Measuring(Job):
         estimator = self.binding(trial).estimator
         described, notes = estimator._describe(self.context(trial))
         kernel = self.binding(trial).kernel if estimator.uses_kernel else None
-        parts = Parts.of(source.test_parts(self.experiment.seed, trial, self.n_test))
+        numbered = source.test_parts(self.experiment.seed, trial, self.n_test)
+        parts = Parts.of(*numbered) if numbered else None
         scores = {
             c: Score(source, test, parts, self.decomposition, self.extras) for c in chain(*sets)
         }

@@ -33,13 +33,10 @@ class Parts(NamedTuple):
     others: Array  # from the parts' sums to the mean without each part
 
     @classmethod
-    def of(cls, numbers: Indices | None) -> Self | None:
-        if numbers is None:
-            return None
-        _, codes, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
-        if len(sizes) < 2:
-            return None
-        return cls(codes, (1 - np.eye(len(sizes))) / (len(codes) - sizes)[:, None])
+    def of(cls, codes: Indices, count: int) -> Self | None:
+        """A part that this trial drew no row of keeps its place, so that trials line up."""
+        rest = len(codes) - np.bincount(codes, minlength=count)
+        return cls(codes, (1 - np.eye(count)) / rest[:, None]) if rest.all() else None
 
 
 class Score:
@@ -91,7 +88,7 @@ class Score:
         """Their mean, and with one fixed test set their mean without each of its parts."""
         values = {name: (losses.sum() / len(losses)) ** power}
         if self._parts is not None and np.isfinite(values[name]):
-            sums = np.bincount(self._parts.codes, losses)
+            sums = np.bincount(self._parts.codes, losses, len(self._parts.others))
             values[jackknife(name)] = (self._parts.others @ sums) ** power
         return values
 

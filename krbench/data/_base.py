@@ -113,8 +113,8 @@ class Source(ABC):
     def first(self, seed: int, trial: int, n: int, resample: int) -> Array:
         return self.train(seed, trial, min(n, self.pool or n), resample).x
 
-    def test_parts(self, seed: int, trial: int, n: int) -> Indices | None:
-        """For each row of `test`, which of up to ten fixed parts of the one test set it is in."""
+    def test_parts(self, seed: int, trial: int, n: int) -> tuple[Indices, int] | None:
+        """Which fixed part of the one test set each row of `test` is in, and how many there are."""
         return None
 
     def for_trial(self, trial: int) -> "Source":

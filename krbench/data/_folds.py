@@ -12,7 +12,7 @@ from krbench.data._base import Array, Indices, Moments, Rows, Source
 from krbench.data._blocks import Workspace, blocks, moment_rows
 from krbench.data._copies import numbered
 from krbench.data._examples import Examples, Part
-from krbench.data._splits import Split
+from krbench.data._splits import Split, parts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,8 @@ class Fold(Source):
     """One split of the rows. It keeps them as they were read, and transforms those asked for."""
 
     knows_f = False
-    parts: Indices | None = None  # of each test row, where there is one test set
+    members: Indices | None = None  # each test row's group, where there is one test set
+    in_order = False  # whether those rows follow one another in time
 
     def __init__(
         self, examples: Examples, split: Split, encoder: "Encoder", workspace: Workspace
@@ -67,10 +68,13 @@ class Fold(Source):
         x = self.encoder.encode(self._test.x, rows)
         return Rows(x, y, f, None, partial(self._frame, self._test, rows))
 
-    def test_parts(self, seed: int, trial: int, n: int) -> Indices | None:
-        if self.parts is None:
+    def test_parts(self, seed: int, trial: int, n: int) -> tuple[Indices, int] | None:
+        if self.members is None:
             return None
-        return self.parts[self._split.test.searchsorted(self._test_rows(seed, trial, n))]
+        # Without shuffling, only the first n rows ever test.
+        every = parts(self.members if self.shuffled else self.members[:n], self.in_order)
+        places = self._split.test.searchsorted(self._test_rows(seed, trial, n))
+        return every[places], int(every.max()) + 1
 
     def reference(self, n: int) -> Array:
         # Drawn even without shuffling, since the head of a sorted file is not typical of it.
@@ -83,8 +87,8 @@ class Fold(Source):
     @cached_property
     def _moments(self) -> Moments:
         pool = self._split.train
-        parts = blocks(pool, self.d, moment_rows(len(pool), self.d, self._workspace))
-        return moments_of(map(self._inputs, parts), self.d)
+        in_blocks = blocks(pool, self.d, moment_rows(len(pool), self.d, self._workspace))
+        return moments_of(map(self._inputs, in_blocks), self.d)
 
     def feature_rank(self, n: int) -> int:
         rows = min(len(self._split.train), _RANK_ROWS if self.d <= _WIDE else min(n, _WIDE))

@@ -100,8 +100,8 @@ class RealData(Data):
         if len(folds) > 1:
             return Rotation(folds)
         groups, tests = self._moving(examples, examples.test or examples.train), splits[0].test
-        members = tests if groups is None else groups[tests]
-        folds[0].parts = _splits.parts(members, in_order=self.split == "last")
+        folds[0].members = tests if groups is None else groups[tests]
+        folds[0].in_order = self.split == "last"
         return folds[0]
 
     def _moving(self, examples: Examples, part: Part) -> Indices | None:

@@ -78,7 +78,7 @@ def test_a_published_split_stays_as_it_is(real_data):
 
 def parts_by_label(source, trial, n=999):
     labels = source.test(0, trial, n).y[:, 0]
-    return set(zip(labels, source.test_parts(0, trial, n), strict=True))
+    return set(zip(labels, source.test_parts(0, trial, n)[0], strict=True))
 
 
 @pytest.mark.parametrize("data", [Arrays(*COPIED), Arrays(X, -NOISE, COPIED[0], COPIED[1])])
@@ -93,6 +93,6 @@ def test_parts_are_fixed_and_hold_whole_groups(data):
 def test_parts_are_runs_under_last_and_absent_where_the_test_set_varies():
     source = opened(Arrays(X, np.arange(100), split="last"))
     assert parts_by_label(source, 0) == {(row, (row - 80) // 2) for row in range(80, 100)}
-    assert sorted(opened(Arrays(X[:15], NOISE[:15])).test_parts(0, 0, 9)) == [0, 1, 2]
+    assert sorted(opened(Arrays(X[:15], NOISE[:15])).test_parts(0, 0, 9)[0]) == [0, 1, 2]
     for data in (Arrays(X, NOISE, split="rotate"), kb.data.Synthetic()):
         assert opened(data).test_parts(0, 0, 9) is None

@@ -284,3 +284,14 @@ def test_forecasts_from_two_pilots_add_no_model():
     forecasts = kb.forecast([kb.Experiment(n=[100, 200], pilot=p, **shared) for p in (30, 60)])
     pd.testing.assert_frame_equal(kb.compare(stacked(measured, forecasts)), kb.compare(measured))
     assert (kb.rates(forecasts, y="forecast_mse").slope < 0).all()
+
+
+@pytest.mark.parametrize("settings", [{}, {"split": "last", "shuffle": False}])
+def test_a_few_rows_of_a_larger_test_set_still_give_a_verdict(settings):
+    x = np.random.default_rng(0).normal(size=(1000, 2))
+    data = kb.data.Arrays(x, x[:, 0] + 0.1 * x[:, 1] ** 2, **settings)
+    grid = {"n": 30, "ridge": 1e-3, "n_test": 15, "decomposition": "none"}
+    rivals = kb.estimators.KRR(), kb.estimators.Mean()
+    table = kb.run([kb.Experiment(data, estimator=each, **grid) for each in rivals])
+    assert table.test_mse_jackknife.str.count(",").eq(9).all()
+    assert 0 < kb.compare(table).p_value[1] < 1
