@@ -44,10 +44,10 @@ class Ranking:
             mark = f"{_BEST} " * row.winner
             font: Any = {"fontsize": "small", "weight": "bold" if row.winner else "normal"}
             name = mark + shortened(joined(curve.label, shared), _LONGEST_NAME)
-            axes.text(start, place - 0.15, name, va="bottom", parse_math=False, **font)
+            axes.text(start, place - 0.2, name, va="bottom", parse_math=False, **font)
             value = marked(number(row.mean, 3, zeros=True), row)
             axes.text(row.mean, place, f"  {value}", va="center_baseline", in_layout=False, **font)
-        axes.set(yticks=[], ylim=(len(self.entries) - 0.6, -0.8), xmargin=0.3)
+        axes.set(yticks=[], ylim=(len(self.entries) - 0.65, -0.8), xmargin=0.3)
         axes.set_xlim(left=start)
         axes.spines["left"].set_visible(False)
         axes.grid(False)

@@ -122,6 +122,8 @@ def test_everything_fits_inside_the_width(size, options, tmp_path):
     ):
         assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max)
         assert box is key or not box.overlaps(key)
-    ticks = [tick.get_window_extent() for tick in figure.axes[0].get_xticklabels()]
+    low, high = figure.axes[0].get_xlim()
+    shown = (t for t in figure.axes[0].get_xticklabels() if low <= t.get_position()[0] <= high)
+    ticks = [tick.get_window_extent() for tick in shown]
     assert all(tick.count_overlaps(ticks) == 1 for tick in ticks)
     assert min(figure.axes[0].bbox.size) > 1.2 * figure.dpi
