@@ -13,6 +13,7 @@ from krbench.estimators._gp.likelihood import WithSlopes, precisions, restricted
 # Joins the entries of K. The intercept absorbs any constant, and this one keeps the factor clear of
 # subnormal numbers, which are slow.
 _FLOOR = 1e-12
+_SPARE_DIGIT = 10  # for L-BFGS, whose line search spends dozens of evaluations on rounding
 _STRIP_ROWS = 128  # so that the temporaries stay in the cache
 
 
@@ -26,7 +27,7 @@ def objective(
     """
     n, d = x.shape
     z, (shift, *shared) = x / x.new_tensor(np.exp(logs[:d])), np.exp(logs[d:]).tolist()
-    for dtype in precisions(n, shift):
+    for dtype in precisions(n, shift / _SPARE_DIGIT):
         matrix, slopes = _upper_half(with_slopes, z, dtype)
         matrix.diagonal().add_(shift)
         if together is not None:

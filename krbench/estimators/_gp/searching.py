@@ -12,7 +12,7 @@ from torch import Tensor
 
 from krbench._base.rows import Array
 from krbench._solvers.blas import one_scipy_thread
-from krbench.estimators._gp.likelihood import WithSlopes
+from krbench.estimators._gp.likelihood import WithSlopes, precisions
 from krbench.estimators._gp.process import NotDefinite, Process, solve
 from krbench.estimators._gp.radial import objective
 from krbench.kernels._distances import spacing, squared_distances
@@ -24,7 +24,8 @@ _SHARED = (0.1, 1e-7, 10)
 _ASIDE = 3  # the other features' lengthscale, at a start that favours one
 _BEYOND_CHANCE = 4  # standard errors
 MOST_STEPS = 300
-_LEAST_GAIN = 1e-6  # of one step, in twice the log likelihood of a row
+# Of one step, in twice the log likelihood of a row. float32 cannot resolve the finer.
+_LEAST_GAIN = {torch.float64: 1e-6, torch.float32: 1e-5}
 _CURVATURE_PAIRS = 30  # that L-BFGS keeps. Its default of 10 takes more steps
 
 
@@ -84,7 +85,8 @@ def _climb(with_slopes: WithSlopes, x: Tensor, y: Tensor, groups: Tensor | None 
     usual, *bounds = np.log([_LENGTHSCALE] * d + [_SHIFT] + [_SHARED] * (groups is not None)).T
     together = None if groups is None else groups[:, None] == groups
     cost = partial(objective, with_slopes, x, y, together)
-    options = {"maxiter": MOST_STEPS, "ftol": _LEAST_GAIN, "maxcor": _CURVATURE_PAIRS}
+    least_gain = _LEAST_GAIN[precisions(n, _SHIFT[0])[0]]
+    options = {"maxiter": MOST_STEPS, "ftol": least_gain, "maxcor": _CURVATURE_PAIRS}
 
     def climbed(features: list[int], scales: Array) -> tuple[float, Found]:
         """From the likeliest of these scales for the features."""
