@@ -12,6 +12,7 @@ for each free core: the processes share the work. Times mean little unless the m
 import argparse
 import io
 import json
+import logging
 import os
 import platform
 import re
@@ -30,26 +31,29 @@ import torch
 from filelock import FileLock, Timeout
 
 from krbench._base.files import write_whole
+from krbench._base.notes import log
 from krbench._cli.expand import expand
 from krbench._cli.job import Failure, run_job
 from krbench._results import store, suite
 from krbench._results.frames import combine, to_arrow
 from krbench._results.identity import REVISION
+from krbench._run.measuring import Measuring
 
 LOCKS = Path(tempfile.gettempdir()) / "krbench-leaderboard"
+FITTED = set()
 # Rough seconds of a fit at each of the suite's sizes. They only order the work.
 SECONDS = {
     "mean": (0, 0, 0, 0, 0),
     "ridge_cv": (0.01, 0.01, 0.01, 0.02, 0.05),
-    "boosting": (0.05, 0.1, 0.2, 0.3, 0.5),
-    "forest": (0.1, 0.15, 0.3, 1, 3),
-    "tuned": (0.05, 0.1, 0.2, 2, 25),
-    "ard": (0.1, 0.2, 0.5, 3, 25),
-    "blend": (0.5, 1, 2, 10, 60),
-    "catboost": (0.5, 0.8, 2, 3, 4),
-    "lightgbm": (0.2, 0.5, 2, 5, 8),
-    "xrfm": (4, 5, 9, 11, 90),
-    "realmlp": (12, 14, 25, 26, 91),
+    "boosting": (0.1, 0.2, 0.3, 0.3, 0.5),
+    "forest": (0.2, 0.3, 0.5, 0.9, 3),
+    "tuned": (0.1, 0.2, 0.35, 1.4, 25),
+    "ard": (0.1, 0.1, 0.4, 1.6, 15),
+    "blend": (0.1, 0.15, 0.4, 2.1, 15),
+    "catboost": (0.4, 0.7, 0.9, 1.5, 1.9),
+    "lightgbm": (0.25, 0.65, 1.6, 7, 8.5),
+    "xrfm": (6.7, 7.5, 12, 12, 120),
+    "realmlp": (20, 22, 30, 17, 50),
 }
 
 
@@ -83,6 +87,8 @@ def rows_of(kernel, estimator, name, sizes):
     words += [f"kernel={kernel}"] * (kernel != "none") + [f"n={sizes}".replace(" ", "")]
     (job,) = expand(words, False, None).jobs
     job.options["out"] = None
+    Measuring._warm = (kernel, estimator) in FITTED  # one untimed fit serves the whole process
+    FITTED.add((kernel, estimator))
     if isinstance(records := run_job(job), Failure):
         print(f"FAILED {' '.join(words)}: {records.cause}", flush=True)
         return None
@@ -141,6 +147,7 @@ def main():
     def price(cell):
         return SECONDS[cell[1]][suite.PROTOCOL["n"].index(cell[3])], cell[3], *cell[:2]
 
+    log.setLevel(logging.WARNING)
     LOCKS.mkdir(exist_ok=True)
     if options.forget:
         if all(getattr(options, key) == parser.get_default(key) for key in known):
