@@ -67,7 +67,7 @@ class Comparison:
         kinds = grouped(ridged, lambda m: (m.data, joined(m.curve.label, GRID)))
         self.cautions = [Note(_BEST_RIDGE)] * (len(kinds) < len(ridged)) + list(self._flaws())
         warnings = (Note(text, warning=True) for text in (*self._overlap(), *self.refusals))
-        self.notes += [*self.cautions, *warnings]
+        self.notes += [*self.cautions, *warnings, *self._of_two_releases()]
 
     def _entries(self) -> list[_Entry]:
         """A model whose sound fits never give the metric is absent, also where its fits failed."""
@@ -118,6 +118,15 @@ class Comparison:
             ],
         }
         return (Note(f"{what}: {at_sizes(at)}.", warning=True) for what, at in flawed.items() if at)
+
+    def _of_two_releases(self) -> Iterable[Note]:
+        """Older rows are those without `data.copies`, which no setting of today can match."""
+        for same in grouped(self.entrants, lambda model: model.data_set.title):
+            older = [str(m) for m in same if not m.curve.settings.get("data.copies")]
+            if 0 < len(older) < len(same):
+                cause = "split copies and centred labels another way, so its rows are not compared"
+                text = f"An older krbench {cause} with newer ones. Run again: {listed(older)}."
+                yield Note(text, warning=True)
 
     def _overlap(self) -> Iterable[str]:
         shares: dict[str, float] = {}

@@ -295,3 +295,11 @@ def test_a_few_rows_of_a_larger_test_set_still_give_a_verdict(settings):
     table = kb.run([kb.Experiment(data, estimator=each, **grid) for each in rivals])
     assert table.test_mse_jackknife.str.count(",").eq(9).all()
     assert 0 < kb.compare(table).p_value[1] < 1
+
+
+def test_rows_of_an_older_release_are_named_as_the_ones_to_run_again(capsys):
+    newer = made({"b": THREE["b"], "c": THREE["c"]}, protocol=ROTATE | {"data.copies": "group"})
+    assert set(by_model(stacked(made({"a": THREE["a"]}, protocol=ROTATE), newer)).index) == {*"bc"}
+    assert "Run again: a on pol." in capsys.readouterr().err
+    kb.compare(newer)
+    assert "older" not in capsys.readouterr().err
