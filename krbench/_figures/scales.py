@@ -22,7 +22,10 @@ class _ShortRangeLocator(LogLocator):
         for subs in (range(1, 10), (1, 2, 5), (1, 3), (1,)):
             self.set_params(subs=list(subs))
             ticks = super().__call__()
-            if sum(low <= tick <= high for tick in ticks) <= axis.get_tick_space() + 1:
+            digits = [len(f"{tick:g}") for tick in ticks if low <= tick <= high]
+            # Side by side, matplotlib allows for labels of about four characters.
+            width = max([4, *digits]) / 4 if axis.axis_name == "x" else 1
+            if len(digits) * width <= axis.get_tick_space() + 1:
                 break
         return ticks
 

@@ -7,6 +7,7 @@ import pytest
 from figures.made_up_models import benchmark, legend, lines
 from matplotlib.figure import Figure
 from matplotlib.image import imread
+from report.by_hand import made
 from results.made_up import SIZES, sweep
 
 import krbench as kb
@@ -127,3 +128,15 @@ def test_everything_fits_inside_the_width(size, options, tmp_path):
     ticks = [tick.get_window_extent() for tick in shown]
     assert all(tick.count_overlaps(ticks) == 1 for tick in ticks)
     assert min(figure.axes[0].bbox.size) > 1.2 * figure.dpi
+
+
+@pytest.mark.parametrize("width", [2.6, 2.8, 3.0, 3.2, 3.4])
+def test_long_tick_labels_do_not_overlap(width):
+    seconds = {"seconds": lambda rows: rows.n / 11_000}
+    table = made({"a": [3, 2, 1]}, sizes=(10, 100, 1400), **seconds)
+    figure = kb.plot(table, x="seconds", width=width)
+    figure.draw_without_rendering()
+    low, high = figure.axes[0].get_xlim()
+    shown = (t for t in figure.axes[0].get_xticklabels() if low <= t.get_position()[0] <= high)
+    ticks = [tick.get_window_extent() for tick in shown]
+    assert len(ticks) > 1 and all(tick.count_overlaps(ticks) == 1 for tick in ticks)
