@@ -1,7 +1,6 @@
 """Kernel ridge regression with a lengthscale for each feature, by maximum marginal likelihood."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -25,18 +24,20 @@ from krbench.estimators._chosen import (
     reference_bytes,
 )
 from krbench.estimators._gp.prefixes import Prefixes
-from krbench.estimators._gp.process import gram
+from krbench.estimators._gp.process import Process, gram
+from krbench.estimators._gp.relevance import by_column, gradients
 from krbench.estimators._gp.searching import MOST_STEPS, Found, search
 from krbench.estimators._guarded import failed
 from krbench.estimators._kernel_model import KernelModel
 from krbench.estimators._training import Context
 from krbench.kernels import Radial
 from krbench.kernels._bound import BoundKernel
+from krbench.kernels._distances import squared_distances
 from krbench.kernels._stationary import MEDIAN_ROWS, Stationary
 
 MOST_ROWS = 100_000
 _USUAL_STEPS = 45
-_MOST_NAMES = 30  # in the table's `relevance`
+_SLOPED_ROWS = 256  # at which `relevance` takes the fit's slopes
 _STOPPED = Note(
     f"estimator=ard stopped some searches at {MOST_STEPS} steps, while still improving."
 )
@@ -149,7 +150,7 @@ class ARD(KernelModel):
         choices = {}
         for cell in cells[: len(fits.sizes)]:
             process = replace(fits.process(cell.n, kernel), inputs=inputs, shared=found.shared)
-            own = {"imprecise": cell.n >= doubt, "relevance": _relevance(process.x, names)}
+            own = {"imprecise": cell.n >= doubt, "relevance": _relevance(kernel, process, names)}
             choices[cell] = Choice(process, columns | own, (_STOPPED,) * found.stopped)
         del matrix, fits
         yield from chosen_fits(problem, choices)
@@ -177,10 +178,14 @@ class ARD(KernelModel):
         return Cost(flops, max(searching, solving, reference_bytes(context)), (plan,), remedy)
 
 
-def _relevance(z: Tensor, names: Sequence[str]) -> dict[str, float]:
-    """Each column's share of the squared distances between the rows, as the kernel sees them."""
-    variances, shares = z.var(0, correction=0), Counter[str]()
-    parts = (variances / variances.sum()).nan_to_num(0).tolist()
-    for name, share in zip(names, parts, strict=True):
-        shares[name] += share
-    return dict(shares.most_common(_MOST_NAMES))
+def _relevance(kernel: BoundKernel, process: Process, names: Sequence[str]) -> dict[str, float]:
+    """Each column's share of the mean squared slope, in deviations of a feature.
+
+    The lengthscales alone would not do: a strong but straight effect has a long one.
+    """
+    z = process.x
+    at = z[:: math.ceil(len(z) / _SLOPED_ROWS)]
+    slopes = kernel.spec._with_slopes(squared_distances(at, z), z.shape[1])[1].nan_to_num(0, 0, 0)
+    squares = gradients(slopes, at, z, process.weights).square().mean(0).T * z.var(0, correction=0)
+    shares = (squares / squares.sum(1, keepdim=True)).nan_to_num(0).sum(0)  # outputs count alike
+    return by_column(zip(names, (shares / shares.sum()).nan_to_num(0).tolist(), strict=True))

@@ -96,6 +96,16 @@ def test_it_names_the_columns_that_matter():
     assert next(iter(ARD().fit(Training(X, DATA[1])).chosen["relevance"])) == "x1"
 
 
+@pytest.mark.parametrize("kernel", [kernels.RBF(), kernels.Laplace(), Cauchy()])
+def test_relevance_goes_by_the_slopes_of_straight_and_curved_effects_alike(kernel):
+    x = np.random.default_rng(0).uniform(-2, 2, (150, 3))
+    y = 2 * x[:, 0] + np.sin(2 * x[:, 1]) + 0.05 * np.random.default_rng(1).normal(size=150)
+    fit = ARD().fit(Training(x * [1e3, 1, 1], y, kernel=kernel))
+    squares = np.array([4, np.mean(4 * np.cos(2 * x[:, 1]) ** 2), 0]) * x.var(0)
+    shares = [fit.chosen["relevance"][name] for name in ("x1", "x2", "x3")]
+    assert shares == approx(squares / squares.sum(), abs=0.08)
+
+
 def test_a_profile_of_ones_own_does_as_the_same_built_in_kernel():
     mine, ours = (plain.run(DATA, kernel, estimator=ARD()) for kernel in (Cauchy(), "rq"))
     assert mine.test_mse[0] == approx(ours.test_mse[0], rel=1e-4)

@@ -1,6 +1,5 @@
 """`Blend`, its fit in the labels' own units, and what that fit says it learned."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -18,9 +17,9 @@ from krbench.estimators._blend.features import forms_of, mean_and_deviation, mos
 from krbench.estimators._blend.member import Rows, searched_rows
 from krbench.estimators._blend.mixture import Mixture, fit_mixture
 from krbench.estimators._blend.recipes import RECIPES, Recipe
+from krbench.estimators._gp.relevance import by_column
 from krbench.estimators._training import Training
 
-_MOST_NAMES = 30  # in the table's `relevance`
 _USUAL_STEPS = 8
 _DESIGN_BYTES = 10_000  # for each feature, at most
 
@@ -57,15 +56,14 @@ class Blend(Estimator):
 
     def _relevance(self, mixture: Mixture, names: Sequence[str]) -> dict[str, float]:
         """Each column's share of the members' mean squared slopes, in deviations of a feature."""
-        shares: Counter[Any] = Counter()
+        shares: list[tuple[str, float]] = []
         for name, weight in mixture.weights.items():
             member = mixture.members[self._recipes[name].rotates or name]
             squares = member.gradients().square().mean((0, 2))
             squares *= member.process.x.square().mean(0)
             parts = (weight * squares / squares.sum()).nan_to_num(0)
-            for column, part in zip(member.columns.tolist(), parts.tolist(), strict=True):
-                shares[names[column]] += part
-        return dict(shares.most_common(_MOST_NAMES))
+            shares += zip([names[j] for j in member.columns.tolist()], parts.tolist(), strict=True)
+        return by_column(shares)
 
     def cost(self, n: int, shape: Shape) -> Cost:
         features, count = most_features(shape.d), len(self._recipes)

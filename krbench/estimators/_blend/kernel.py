@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from krbench.estimators._gp import WithSlopes
+from krbench.estimators._gp.relevance import gradients
 
 # Past this r² every profile is under 1e-13, and smaller values would be slow to work with.
 _FAR = 400.0
@@ -36,9 +36,7 @@ class Kernel:
 
     def gradients(self, at: Tensor, z: Tensor, weights: Tensor) -> Tensor:
         """Of Σ_i weights_i k(·, z_i): (rows of `at`, features, outputs)."""
-        slopes, each = self.with_slopes(at, z)[1], []
-        for own in weights.T:
-            pulled = slopes * own
-            gradient = 2 * self.curved * (at * pulled.sum(1, keepdim=True) - pulled @ z)
-            each.append(gradient if self.straight is None else gradient + self.straight * (own @ z))
-        return torch.stack(each, 2)
+        curved = self.curved[:, None] * gradients(self.with_slopes(at, z)[1], at, z, weights)
+        return (
+            curved if self.straight is None else curved + self.straight[:, None] * (z.T @ weights)
+        )
