@@ -17,10 +17,23 @@ _DATE = re.compile(
     rf"|{_YEAR}(?:[-/](?:0\d|1[0-2])|-?Q[1-4]|\d{{4}}T\d{{6}}Z?)|(?:{_MONTH}[- ]|\d\d/){_YEAR}",
     re.IGNORECASE,
 )
+# Only its name tells a column of dates that were saved as numbers from any other.
+NAME = re.compile(r"(?<![a-z])(?:[Dd]ate|[Dd]ay|DATE|DAY)(?![a-z])|[a-z]Date|(?i:datetime)")
 
 
 def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text))
+
+
+def from_numbers(column: pd.Series) -> pd.Series | None:
+    """A spreadsheet's serial numbers from 1980 to 2050, or such as 20210131. None if neither."""
+    if column.dtype.kind not in "iuf" or (known := column.dropna()).empty:
+        return None
+    if known.between(29_221, 54_789).all():
+        return pd.to_datetime(column.astype(float), unit="D", origin="1899-12-30")
+    digits = column.astype(float).map("{:.10g}".format)
+    found = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
+    return found if known.min() > 19e6 and found.count() == len(known) else None
 
 
 def day_first(texts: list[str], known: bool | None = None, name: str = "") -> bool | None:

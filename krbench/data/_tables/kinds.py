@@ -57,6 +57,12 @@ class Kinds:
                     kinds.dates[column] = dates.day_first(Cells(given, notation).text)
             elif cells.are_words(is_named(frame.columns) or not has_lines(frame)):
                 kinds.words[column] = pd.Index([], dtype=object)
+        for column, label in enumerate(frame.columns):
+            if (
+                dates.NAME.search(str(label))
+                and dates.from_numbers(frame.iloc[:, column]) is not None
+            ):
+                kinds.dates[column] = None
         return kinds
 
     def settled(
@@ -104,12 +110,14 @@ class Kinds:
         given = frame.iloc[:, column]
         if column in self.dates and given.dtype.kind == "M":
             return pd.to_datetime(given, utc=True).dt.tz_localize(None)
+        if column in self.dates and (numbered := dates.from_numbers(given)) is not None:
+            return numbered
         cells = Cells(given, notation)
         if column in self.words:
             return cells.as_words()
         if column in self.dates:
             order = dates.day_first(cells.text, self.dates[column], f"column {given.name}")
-            values = dates.parsed(cells.text, order).to_numpy()
+            values: Any = dates.parsed(cells.text, order).to_numpy()
         else:
             values = cells.values
         if (slips := np.append(pd.isna(values) & ~cells.blank, False)[cells.codes]).any():

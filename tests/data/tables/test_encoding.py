@@ -139,6 +139,19 @@ def test_a_month_or_a_quarter_is_its_first_day(cells):
     assert_array_equal(features(alone(cells)), features(alone(["2021-01-01", "2021-04-01"])))
 
 
+@pytest.mark.parametrize(
+    "numbers", [(DAYS - pd.Timestamp("1899-12-30")).dt.days, DAYS.dt.strftime("%Y%m%d").astype(int)]
+)
+def test_numbers_are_dates_only_under_such_a_name(numbers):
+    def digest(name, cells):
+        return opened(Arrays(pd.DataFrame({name: cells.where(Y < 1)}), Y, split="last")).digest
+
+    for name in ("date", "Order Date", "sale_day", "soldDate"):
+        assert digest(name, numbers) == digest(name, DAYS)
+    assert digest("days", numbers) == digest("updated", numbers) != digest("days", DAYS)
+    assert digest("day", DAYS.dt.day) == digest("t", DAYS.dt.day)
+
+
 def test_new_dates_are_read_as_the_training_dates_were():
     encoder = Encoder.fit(DAYS.dt.strftime("%d/%m/%Y"))
     assert encoder(["01/02/2021"]) == encoder(["2021-02-01"]) != encoder(["02/01/2021"])
