@@ -3,7 +3,10 @@
     OMP_NUM_THREADS=1 python benchmarks/blend.py --out runs/blend.jsonl
 
 It needs catboost, and downloads the data if they are missing. Each result joins the file as soon
-as it is known, and is not computed again, so delete the file after changing a model.
+as it is known, and is not computed again, so delete the file after changing a model. Times are
+the processor's on one thread, and the wall clock's on more. For those alone:
+
+    python benchmarks/blend.py --out runs/times.jsonl --trials 1 --models blend catboost
 """
 
 import argparse
@@ -18,29 +21,21 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import torch
 from catboost import CatBoostRegressor
 from scipy.stats import gmean, norm
 
 import krbench as kb
+from krbench._results import suite
 from krbench.data._table import SETS as TABLES
 from krbench.estimators._blend import mixture
 from krbench.estimators._blend.recipes import RECIPES
 
-UCI = [
-    "airfoil",
-    "autompg",
-    "concrete",
-    "elevators",
-    "energy",
-    "kin40k",
-    "pol",
-    "protein",
-    "pumadyn32nm",
-    "skillcraft",
-]
-SETS = sorted({*UCI, *TABLES} - {"hotel_rates"})
+SETS = sorted(suite.SETS)
 SET_ASIDE = SETS[1::3]  # these were first run when the recipe was fixed
 SIZES, REFIT_SIZES, TEST_ROWS = (30, 100, 300, 1000), (100, 300), 1000
+THREADS = torch.get_num_threads()
+clock = time.process_time if THREADS == 1 else time.perf_counter
 
 
 def changed(change):
@@ -74,10 +69,10 @@ def catboost(train, test, _):
     words = list(old.select_dtypes("category"))
     for frame in (old, new):
         frame[words] = frame[words].astype(object).fillna("missing")
-    model = CatBoostRegressor(verbose=0, allow_writing_files=False, thread_count=1)
-    start = time.process_time()
-    mean = model.fit(old, train.y[:, 0], cat_features=words).predict(new, thread_count=1)
-    return {"catboost": scores(test.y[:, 0], mean) | {"seconds": time.process_time() - start}}
+    model = CatBoostRegressor(verbose=0, allow_writing_files=False, thread_count=THREADS)
+    start = clock()
+    mean = model.fit(old, train.y[:, 0], cat_features=words).predict(new, thread_count=THREADS)
+    return {"catboost": scores(test.y[:, 0], mean) | {"seconds": clock() - start}}
 
 
 def blend(train, test, _):
@@ -85,17 +80,17 @@ def blend(train, test, _):
     seconds, rows, fit_member = [], [], mixture.fit_member
 
     def timed(recipe, given):
-        start = time.process_time()
+        start = clock()
         member = fit_member(recipe, given)
-        seconds.append(time.process_time() - start)
+        seconds.append(clock() - start)
         rows.append(given)
         return member
 
     with patch.object(mixture, "fit_member", timed):
-        start = time.process_time()
+        start = clock()
         fitted = kb.estimators.Blend().fit(train)
     mean = fitted.predict(test.x)
-    total = time.process_time() - start
+    total = clock() - start
     found = {"blend": scores(test.y, mean, fitted.deviation(test.x)) | {"seconds": total}}
     members = fitted.mixture.members
     for name, own in zip(RECIPES, [*seconds, 0], strict=False):
@@ -121,7 +116,7 @@ MODELS |= dict.fromkeys(REFITTED, refitted)
 
 def draws(name, trials):
     """The rows that a run with these settings has."""
-    data = kb.data.UCI(name) if name in UCI else kb.data.Table(name)
+    data = kb.data.Table(name) if name in TABLES else kb.data.UCI(name)
     source = data._open(Path(os.environ.get("KRBENCH_DATA", "datasets")))
     for trial, n in product(range(trials), SIZES):
         if n <= source.pool:
@@ -131,10 +126,10 @@ def draws(name, trials):
             yield trial, train, fold.test(0, trial, TEST_ROWS)
 
 
-def measure(out, models, trials):
+def measure(out, sets, models, trials):
     lines = out.read_text().splitlines() if out.exists() else []
     done = {tuple(json.loads(line).values())[:4] for line in lines}
-    for name in SETS if models else ():
+    for name in sets if models else ():
         for (trial, train, test), model in product(draws(name, trials), models):
             cell = {"set": name, "trial": trial, "n": train.n}
             if (*cell.values(), model) in done or (
@@ -152,6 +147,8 @@ def summary(table):
     """Each set counts once, by its geometric mean over the trials."""
     logs = table.assign(rmse=np.log(table.rmse), seconds=np.log(table.seconds))
     means = logs.groupby(["n", "set", "model"]).mean().unstack()
+    models = sorted({*MODELS, *table.model})
+    means = means.reindex(columns=pd.MultiIndex.from_product([means.columns.levels[0], models]))
     ratios = np.exp(means.rmse.rsub(means.rmse.blend, axis=0))
     rival, coverage = ratios.catboost.groupby("n"), means.coverage.blend.groupby("n")
     times = np.exp(means.seconds.blend - means.seconds.catboost).groupby("n")
@@ -176,7 +173,8 @@ def report(out):
     table = pd.read_json(out, lines=True)
     aside = table.set.isin(SET_ASIDE)
     for title, part in {"Set aside": table[aside], "The others": table[~aside]}.items():
-        print(f"\n{title}\n{summary(part)[0]}")
+        if len(part):
+            print(f"\n{title}\n{summary(part)[0]}")
     checks, ratios, means = summary(table)
     print(f"\nAll\n{checks}\n\nRMSE over catboost's\n{ratios.catboost.unstack('n')}")
     ablated = 1 / ratios.drop(columns=["blend", "catboost", "tuned", "ard"])
@@ -191,11 +189,12 @@ def report(out):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, default=Path("runs/blend.jsonl"))
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--trials", type=int, default=2)
     parser.add_argument("--models", nargs="*", choices=MODELS, default=list(MODELS))
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     pd.options.display.float_format = "{:.3f}".format
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    measure(arguments.out, arguments.models, arguments.trials)
+    measure(arguments.out, arguments.sets, arguments.models, arguments.trials)
     report(arguments.out)
