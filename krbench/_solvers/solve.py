@@ -61,12 +61,12 @@ def with_mean(fit: Fit, labels: Labels) -> Fit:
 
 
 def _judged_by_copies(fit: Fit, problem: Problem) -> bool:
-    """Whether copies, which any fit gets for free, are most of the n − dof that GCV divides by."""
+    """Whether counting copies as rows of their own more than halves GCV."""
     if problem.groups is None:
         return False
-    n = fit.cell.n
-    copies = n - len(torch.column_stack([problem.groups[:n], problem.x[:n]]).unique(dim=0))
-    return copies > max(0, (n - fit.columns["dof"]) / 2)
+    n, dof = fit.cell.n, fit.columns["dof"]
+    distinct = len(torch.column_stack([problem.groups[:n], problem.x[:n]]).unique(dim=0))
+    return distinct < n and 1 - dof / n > math.sqrt(2) * (1 - dof / distinct)
 
 
 def _check_memory(planned: Schedule, memory: float, declined: Declined) -> None:

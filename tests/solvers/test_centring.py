@@ -120,10 +120,10 @@ def test_gcv_is_empty_where_only_copies_are_left_to_judge_by(estimator, center):
 
 def test_gcv_is_empty_where_grouped_copies_flatter_it():
     x, y = np.split(np.random.default_rng(0).normal(size=(60, 6)), [5], axis=1)
-    data = kb.data.Arrays(np.r_[x[:50], x[:10]], np.r_[y[:50], y[:10]], x[50:], y[50:])
+    data = kb.data.Arrays(np.tile(x[:50], (3, 1)), np.tile(y[:50], (3, 1)), x[50:], y[50:])
     grid = {"n": "all", "ridge": [1e-7, 1], "trials": 1, "decomposition": "none"}
-    table = kb.run(kb.Experiment(data, extras=["gcv_mse", "dof"], **grid))
-    assert table.gcv_mse.isna().tolist() == (60 - table.dof < 20).tolist() == [True, False]
+    table = kb.run(kb.Experiment(data, extras=["gcv_mse"], **grid))
+    assert table.gcv_mse.isna().tolist() == [True, False]
 
 
 def test_the_forecast_counts_the_error_of_the_mean():
