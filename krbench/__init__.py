@@ -3,47 +3,29 @@
 import typing as _typing
 from importlib import import_module as _import_module
 
-from krbench._base.errors import KrbenchError
+from krbench._base.errors import KrbenchError as KrbenchError
 
 if _typing.TYPE_CHECKING:
-    from krbench import data, estimators, kernels
-    from krbench._analysis.compare import compare
-    from krbench._analysis.needed import needed
-    from krbench._analysis.ranks import ranks
-    from krbench._analysis.rates import rates
-    from krbench._extras.base import Extra
-    from krbench._figures.plot import plot
-    from krbench._report.page import report
-    from krbench._results.store import load
-    from krbench._results.suite import reference
-    from krbench._run.benchmark import benchmark
-    from krbench._run.experiment import Experiment
-    from krbench._run.fit import fit
-    from krbench._run.regressor import Regressor
-    from krbench._run.runner import forecast, run
+    from krbench import data as data
+    from krbench import estimators as estimators
+    from krbench import kernels as kernels
+    from krbench._analysis.compare import compare as compare
+    from krbench._analysis.needed import needed as needed
+    from krbench._analysis.ranks import ranks as ranks
+    from krbench._analysis.rates import rates as rates
+    from krbench._extras.base import Extra as Extra
+    from krbench._figures.plot import plot as plot
+    from krbench._report.page import report as report
+    from krbench._results.store import load as load
+    from krbench._results.suite import reference as reference
+    from krbench._run.benchmark import benchmark as benchmark
+    from krbench._run.experiment import Experiment as Experiment
+    from krbench._run.fit import fit as fit
+    from krbench._run.regressor import Regressor as Regressor
+    from krbench._run.runner import forecast as forecast
+    from krbench._run.runner import run as run
 
 __version__ = "0.3.0"
-__all__ = [
-    "Experiment",
-    "Extra",
-    "KrbenchError",
-    "Regressor",
-    "benchmark",
-    "compare",
-    "data",
-    "estimators",
-    "fit",
-    "forecast",
-    "kernels",
-    "load",
-    "needed",
-    "plot",
-    "ranks",
-    "rates",
-    "reference",
-    "report",
-    "run",
-]
 
 # Torch and seaborn take seconds to import, so each name is imported on first use.
 _HOMES = {
@@ -63,6 +45,7 @@ _HOMES = {
     "report": "_report.page",
     "run": "_run.runner",
 }
+__all__ = sorted([*_HOMES, "KrbenchError", "data", "estimators", "kernels"])
 
 
 def __getattr__(name: str) -> object:

@@ -41,24 +41,7 @@ __all__ = [
     "Tuned",
 ]
 
-_REGISTRY: dict[str, type[Estimator]] = {
-    "krr": KRR,
-    "interpolant": Interpolant,
-    "linearized": Linearized,
-    "rff": RandomFeatures,
-    "nystrom": Nystrom,
-    "gradient_flow": GradientFlow,
-    "truncated": Truncated,
-    "tuned": Tuned,
-    "ard": ARD,
-    "blend": Blend,
-    "mean": Mean,
-    "ridge_cv": RidgeCV,
-    "forest": Forest,
-    "boosting": Boosting,
-    "catboost": CatBoost,
-    "lightgbm": LightGBM,
-    "realmlp": RealMLP,
-    "xrfm": XRFM,
-    "sklearn": Sklearn,
-}
+_LINEAR = KRR, Interpolant, Linearized, RandomFeatures, Nystrom, GradientFlow, Truncated
+_OTHERS = Tuned, ARD, Blend, Mean, RidgeCV, Forest, Boosting, CatBoost, LightGBM, RealMLP, XRFM
+_REGISTRY: dict[str, type[Estimator]] = {each.name: each for each in (*_LINEAR, *_OTHERS)}
+_REGISTRY["sklearn"] = Sklearn  # its `name` is the user's to give
