@@ -32,6 +32,17 @@ def fill(out: Tensor, kernel: KernelFunction, x1: Tensor, x2: Tensor) -> Tensor:
     return out
 
 
+def evaluate(kernel: KernelFunction, x1: Tensor, x2: Tensor) -> Tensor:
+    return fill(allocate(x1, len(x1), len(x2)), kernel, x1, x2)
+
+
+def lower_half(kernel: KernelFunction, x: Tensor, width: int | None = None) -> Lower:
+    gram = Lower.empty(x, len(x), width or panel_width(len(x)))
+    for start, stop, panel in gram:
+        fill(panel.T, kernel, x[start:stop], x[start:])
+    return gram
+
+
 def diagonal_of(kernel: KernelFunction, x: Tensor, at_once: int = 128) -> Tensor:
     """k(x, x) for each row."""
     return torch.cat([kernel(part, part).diagonal().clone() for part in x.split(at_once)])
@@ -73,32 +84,23 @@ class Matrices:
     def gram(self, n: int, width: int | None = None) -> Lower:
         """The lower half of K, which the caller may overwrite."""
         if not self._keep:
-            return self._evaluate(n, width or panel_width(n))
+            return lower_half(self.system.kernel, self._x[:n], width)
         kept_width = panel_width(len(self._x))
         if self._gram is None:
-            self._gram = self._evaluate(len(self._x), kept_width)
+            self._gram = lower_half(self.system.kernel, self._x)
         return self._gram.leading(n).copy(
             width if width and kept_width % width == 0 else kept_width
         )
 
-    def _evaluate(self, n: int, width: int) -> Lower:
-        gram = Lower.empty(self._x, n, width)
-        for start, stop, panel in gram:
-            fill(panel.T, self.system.kernel, self._x[start:stop], self._x[start:n])
-        return gram
-
     def cross(self, n: int) -> Iterator[tuple[slice, Tensor]]:
         """k(X, X_test) for one block of test rows at a time. The caller must not overwrite it."""
         if self._keep and self._cross is None:
-            self._cross = self._evaluate_cross(self._x, self._x_test)
+            self._cross = evaluate(self.system.kernel, self._x, self._x_test)
         for rows in blocks(len(self._x_test), stream_rows(n)):
             if self._cross is None:
-                yield rows, self._evaluate_cross(self._x[:n], self._x_test[rows])
+                yield rows, evaluate(self.system.kernel, self._x[:n], self._x_test[rows])
             else:
                 yield rows, self._cross[:n, rows]
-
-    def _evaluate_cross(self, x: Tensor, x_test: Tensor) -> Tensor:
-        return fill(allocate(x, len(x), len(x_test)), self.system.kernel, x, x_test)
 
 
 def padded_targets(problem: Problem, sizes: list[int]) -> tuple[Tensor, Tensor]:

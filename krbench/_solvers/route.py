@@ -10,14 +10,13 @@ import torch
 from torch import Tensor
 
 from krbench._base.rows import Array
-from krbench._solvers.matrices import Matrices, fill, stream_rows
+from krbench._solvers.matrices import Matrices, evaluate, stream_rows
 from krbench._solvers.panels import panel_width
 from krbench._solvers.problem import (
     Cell,
     Cells,
     Features,
     Fit,
-    KernelFunction,
     Problem,
     Shape,
     System,
@@ -71,15 +70,6 @@ class Route(ABC):
         return f"{fits:,} fits from {len(steps):,} factors, up to n = {n:,}"
 
 
-def against(system: System, x: Tensor) -> Callable[[Tensor], Tensor]:
-    """k(·, x)."""
-    return partial(_cross, system.kernel, x)
-
-
-def _cross(kernel: KernelFunction, x: Tensor, new: Tensor) -> Tensor:
-    return fill(x.new_empty(len(new), len(x)), kernel, new, x)
-
-
 @dataclass(frozen=True)
 class Predictor:
     """evaluate(·) @ weights + mean, in blocks of rows."""
@@ -109,7 +99,9 @@ def ridge_fit(
     own = weights[: cell.n]
     train_mse = problem.total((cell.shift * own).square_().sum(0).cpu().numpy()) / cell.n
     known = {"rank": cell.n, "train_mse": train_mse, "imprecise": False, **known}
-    predict = predictor(against(system, problem.x[: cell.n]), own, problem, cell.n)
+    predict = predictor(
+        partial(evaluate, system.kernel, x2=problem.x[: cell.n]), own, problem, cell.n
+    )
     return Fit(cell, predictions, known, predictor=predict)
 
 

@@ -14,7 +14,7 @@ from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._extras.base import Context, Extra, Findings
 from krbench._solvers.eigh import check_size
-from krbench._solvers.matrices import fill
+from krbench._solvers.matrices import evaluate
 from krbench._solvers.problem import Cost, System
 from krbench._solvers.rank import cutoff
 from krbench._theory.exponents import exponents
@@ -50,7 +50,7 @@ class Spectra(Extra):
 
     def of_trial(self, context: Context) -> Findings:
         kernel, n, x = context.kernel, self.spectrum, context.inputs(self.spectrum)
-        exact = fill(x.new_empty(n, n), kernel, x, x)
+        exact = evaluate(kernel, x, x)
         tables = [_described("K", exact).assign(spectral_distance=0.0, frobenius_distance=0.0)]
         target = context.source.train(context.seed, context.trial, n).f
         target = target - target.mean(0) if context.source.centred else target

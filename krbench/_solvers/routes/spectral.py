@@ -1,12 +1,13 @@
 """Fits from an eigendecomposition of K. It serves every shift and filter, at any rank."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 
 from krbench._base.notes import Note
 from krbench._solvers.eigh import most_rows
-from krbench._solvers.matrices import Matrices
+from krbench._solvers.matrices import Matrices, evaluate
 from krbench._solvers.problem import Cell, Cells, Fit, Problem, Shape, System
 from krbench._solvers.rank import EPS
 from krbench._solvers.refits import batch_rows, refit_mse
@@ -15,7 +16,6 @@ from krbench._solvers.route import (
     EIGH,
     Route,
     Step,
-    against,
     prediction_bytes,
     prediction_flops,
     predictor,
@@ -58,7 +58,7 @@ class Eigen(Route):
             values,
             coordinates=basis.T @ labels,
             outside=basis.new_zeros(labels.shape[1]),
-            evaluate=against(matrices.system, problem.x[:n]),
+            evaluate=partial(evaluate, matrices.system.kernel, x2=problem.x[:n]),
             to_basis=basis,
             test_blocks=lambda: ((rows, cross.T) for rows, cross in matrices.cross(n)),
             basis_rows=lambda rows: basis[rows],

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from krbench._solvers.matrices import blocks, fill, stream_rows
+from krbench._solvers.matrices import blocks, evaluate, stream_rows
 from krbench._solvers.problem import Features, System
 from krbench._solvers.rank import cutoff
 from krbench._theory.forecast.theory import KnownSpectrum
@@ -15,7 +15,7 @@ def pilot_modes(system: System, x: Tensor) -> tuple[Tensor, Tensor]:
     """Every eigenvalue of K on these rows, and the square matrix of its eigenvectors."""
     features, rows = system.features, len(x)
     if features is None or features.count >= rows:
-        return torch.linalg.eigh(fill(x.new_empty(rows, rows), system.kernel, x, x))
+        return torch.linalg.eigh(evaluate(system.kernel, x, x))
     basis, factor = torch.linalg.qr(features.mixed(x), mode="complete")
     count = factor.shape[1]
     values, rotation = torch.linalg.eigh(features.signed(factor[:count]) @ factor[:count].T)

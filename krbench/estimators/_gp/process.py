@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from krbench._solvers.matrices import diagonal_of, fill, stream_rows
+from krbench._solvers.matrices import diagonal_of, evaluate, lower_half, stream_rows
 from krbench._solvers.panels import Lower, panel_width
 from krbench._solvers.problem import KernelFunction
 from krbench.estimators._gp.intercept import solve_with_intercept
@@ -42,7 +42,7 @@ class Process:
         return state | {key: each.clone() for key, each in state.items() if torch.is_tensor(each)}
 
     def predict(self, new: Tensor) -> Tensor:
-        parts = [self._cross(part).T @ self.weights for part in self._parts(new)]
+        parts = [evaluate(self.kernel, self.x, part).T @ self.weights for part in self._parts(new)]
         return torch.cat(parts) + self.intercept
 
     __call__ = predict
@@ -57,7 +57,7 @@ class Process:
         """
         border, latent = self.border, []
         for part in self._parts(new):
-            cross = self._cross(part)
+            cross = evaluate(self.kernel, self.x, part)
             of_intercept = (1 / border.sum() - border @ cross).square()
             explained = self.factor.forward_(cross).square_().sum(0)
             latent.append(diagonal_of(self.kernel, part) - explained + of_intercept)
@@ -94,9 +94,6 @@ class Process:
         mapped = new if self.inputs is None else self.inputs(new)
         return mapped.split(stream_rows(len(self.x)))
 
-    def _cross(self, part: Tensor) -> Tensor:
-        return fill(part.new_empty(len(self.x), len(part)), self.kernel, self.x, part)
-
 
 def solve(
     kernel: KernelFunction,
@@ -121,10 +118,9 @@ def gram(
     kernel: KernelFunction, x: Tensor, groups: Tensor | None = None, shared: float = 0
 ) -> Lower:
     """K, with the noise that the rows of a group share."""
-    matrix = Lower.empty(x, len(x), panel_width(len(x)))
-    for start, stop, panel in matrix:
-        fill(panel.T, kernel, x[start:stop], x[start:])
-        if groups is not None and shared:
+    matrix = lower_half(kernel, x)
+    if groups is not None and shared:
+        for start, stop, panel in matrix:
             panel.T.add_(groups[start:stop, None] == groups[start : len(x)], alpha=shared)
     return matrix
 
