@@ -60,17 +60,6 @@ def count_clear(
     return len(sizes)
 
 
-def imprecise_from(
-    factor: Lower, sizes: Sequence[int], diagonal: Tensor, shift: float, semidefinite: bool
-) -> float:
-    """The least of these sizes whose fit may have fewer than four digits, or infinity."""
-    entries = (diagonal + shift).cummax(0).values.tolist()
-    count = count_clear(
-        factor, sizes, lambda n: precise_floor(n, entries[n - 1]), shift * semidefinite
-    )
-    return [*sizes, math.inf][count]
-
-
 def clears(factor: Lower, floor: float) -> bool:
     """Whether every eigenvalue of LLᵀ is surely above `floor`. In doubt the answer is no.
 

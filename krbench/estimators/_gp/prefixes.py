@@ -26,9 +26,11 @@ class Prefixes:
         """The least size whose fit may have fewer than four digits, or infinity."""
         if not self.sizes:
             return math.inf
-        return rank.imprecise_from(
-            self._factor, self.sizes, self._diagonal, self._shift, semidefinite
-        )
+        entries = (self._diagonal + self._shift).cummax(0).values.tolist()
+        floors = {n: rank.precise_floor(n, entries[n - 1]) for n in self.sizes}
+        known = self._shift * semidefinite
+        count = rank.count_clear(self._factor, self.sizes, floors.__getitem__, known)
+        return [*self.sizes, math.inf][count]
 
     def left_out_mse(self) -> dict[int, float]:
         """At each size, summed over the outputs. It uses up the factor."""
