@@ -45,6 +45,7 @@ class Sklearn(Estimator):
     model: Any = None
     name: str = None  # type: ignore[assignment, misc]
     raw: bool = False
+    _typeable = False
 
     def __init__(self, model: Any = None, name: str | None = None, raw: bool = False) -> None:
         """By hand, since `dataclass` would put `name` first, where the base class has it."""
@@ -118,10 +119,6 @@ class Sklearn(Estimator):
 
     def _settings(self) -> dict[str, Any]:
         return {_KEY: _outline(self._copy()), "estimator.raw": self.raw}
-
-    @property
-    def _typeable(self) -> bool:
-        return False
 
     @property
     def _takes_frames(self) -> bool:

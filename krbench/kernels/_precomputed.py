@@ -25,6 +25,7 @@ class _LookupModule(gpytorch.kernels.Kernel):
 class Precomputed(Kernel):
     """Each input is the number of a row of the source's `gram`."""
 
+    _semidefinite = False
     gram: Any = field(default=None, repr=False)
 
     def _resolve(self, source: Inputs) -> Self:
@@ -39,7 +40,3 @@ class Precomputed(Kernel):
     @property
     def _described(self) -> str:
         return f"{self.name}, which comes without features,"
-
-    @property
-    def _semidefinite(self) -> bool:
-        return False

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import gpytorch
 import torch
@@ -50,9 +50,7 @@ class Radial(_Profile):
     For parameters, make the subclass a `@dataclass(frozen=True)`. Its fields become columns.
     """
 
-    @property
-    def _form(self) -> Form:
-        return "radial"
+    _form: ClassVar[Form] = "radial"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +60,7 @@ class InnerProduct(_Profile):
     For parameters, make the subclass a `@dataclass(frozen=True)`. Its fields become columns.
     """
 
-    @property
-    def _form(self) -> Form:
-        return "inner"
+    _form: ClassVar[Form] = "inner"
 
 
 @dataclass(frozen=True)

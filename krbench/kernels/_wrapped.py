@@ -23,7 +23,7 @@ class GPyTorch(Kernel):
     `{"base_kernel.lengthscale": 3.7}`.
     """
 
-    name = "gpytorch"
+    name, _built_in = "gpytorch", False
     module: Any = None
     parameters: Mapping[str, Any] | None = None
 
@@ -59,10 +59,6 @@ class GPyTorch(Kernel):
                 value.item() if value.numel() == 1 else value.squeeze().tolist()
             )
         return settings
-
-    @property
-    def _built_in(self) -> bool:
-        return False
 
 
 def _outline(module: gpytorch.kernels.Kernel) -> str:
