@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -45,15 +44,6 @@ class _InOtherUnits(Fitted):
 
     def predict(self, x: Any) -> Array:
         return self.inner.predict(x) * self.unit + self.origin
-
-
-@dataclass
-class _OfOtherInputs(Fitted):
-    inner: Fitted
-    inputs: Callable[[Any], Any]
-
-    def predict(self, x: Any) -> Array:
-        return self.inner.predict(self.inputs(x))
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +150,7 @@ class Forest(Baseline):
         inputs = partial(_rescaled, origin, np.where(ranges > 0, 1e-12 * ranges, 1))
         trees = Regressors.of(lambda: forest, inputs(x), together(y))
         forest.n_jobs = 1  # threads would add up the trees in an order that varies
-        return _OfOtherInputs(trees, inputs)
+        return replace(trees, inputs=inputs)
 
     def cost(self, n: int, shape: Shape) -> Cost:
         flops = 4e9 + 4e4 * n * math.log2(n + 1) * shape.d * (1 + shape.columns)
@@ -215,7 +205,7 @@ class Boosting(OnCategories):
         if not len(known):
             return _Constant(y.mean(0), None)
         inputs = partial(_categorical, self._encoder, known)
-        return _OfOtherInputs(Regressors.of(make, inputs(train.frame), list(y.T)), inputs)
+        return replace(Regressors.of(make, inputs(train.frame), list(y.T)), inputs=inputs)
 
     def cost(self, n: int, shape: Shape) -> Cost:
         flops = shape.columns * (5e9 + shape.d * (4e5 * min(n, 1000) + 2e4 * n))

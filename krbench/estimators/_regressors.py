@@ -17,6 +17,7 @@ class Regressors(Fitted):
     """One model of all outputs, or one of each. They get copies, since they may write to them."""
 
     models: list[Any]
+    inputs: Callable[[Any], Any] | None = None  # from new rows to those that the models take
 
     @classmethod
     def of(cls, make: Callable[[], Any], x: Any, targets: list[Array], **arguments: Any) -> Self:
@@ -31,6 +32,7 @@ class Regressors(Fitted):
         return self.models[0] if len(self.models) == 1 else self.models
 
     def predict(self, x: Any) -> Array:
+        x = self.inputs(x) if self.inputs else x
         return np.column_stack([model.predict(_copy(x)) for model in self.models])
 
     def deviation(self, x: Any) -> Array | None:
