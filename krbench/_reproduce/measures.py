@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_PEAK_RISE = 1.1
+from krbench._analysis import peaks
+
 PEAK = "A peak is the highest local maximum that is 10% above the lowest point on each side."
 
 
@@ -22,13 +23,9 @@ def medians(rows: pd.DataFrame, metric: str, x: str = "n") -> pd.Series:
 
 
 def peak(curve: pd.Series) -> int | None:
-    values = curve.to_numpy()
-    assert np.isfinite(values).all()
-    for top in 1 + np.argsort(-values[1:-1], kind="stable"):
-        feet = max(values[:top].min(), values[top + 1 :].min())
-        if values[top] >= values[top - 1 : top + 2].max() and values[top] > _PEAK_RISE * feet:
-            return int(curve.index[top])
-    return None
+    """Of the medians alone, as if many trials agreed on them."""
+    assert np.isfinite(curve).all()
+    return peaks.peak(curve.to_frame("median").assign(low=curve, high=curve, trials=np.inf))
 
 
 def peaks_within(curve: pd.Series, low: float, high: float, axis: str = "n") -> tuple[bool, str]:
