@@ -76,7 +76,7 @@ class Experiment(Settings):
         grid.numbers("ridge_decay", self.ridge_decay, least=None)
         self._check("n_test", _count, "all", grid.MOST_ROWS)
         self._check("trials", checks.integer, most=MOST_TRIALS)
-        self._check("seed", _seed)
+        self._check("seed", checks.integer, least=0, most=2**63 - 1)
         self._check("decomposition", checks.choice, ("auto", "noise", "resample", "none"))
         self._check("resamples", _count, "auto", MOST_RESAMPLES)
         self._check("extras", _extras)
@@ -92,13 +92,6 @@ def _frozen(key: str, value: object) -> object:
 def _count(key: str, value: object, word: str, most: int) -> int | str:
     named = isinstance(value, str) and value == word
     return word if named else checks.integer(key, value, most=most)
-
-
-def _seed(key: str, value: object) -> int:
-    seed = checks.integer(key, value, least=0)
-    if seed >= 2**63:
-        raise bad_value(key, value, "give a seed below 2^63.")
-    return seed
 
 
 def _extras(key: str, value: object) -> tuple[str | type[Extra], ...]:
