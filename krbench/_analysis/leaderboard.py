@@ -59,8 +59,7 @@ class Leaderboard:
         """The folder's cells whose every trial met the very rows that the shipped models met."""
         if folder is None:
             return self.shipped[:0]
-        if not (records := store.read_all(folder)):
-            raise store.nothing_stored(folder)
+        records = store.read_all(folder)
         own = store.table(records)
         current = {
             each.experiment for each in records if each.revision == REVISION and not each.verb

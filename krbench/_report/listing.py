@@ -7,7 +7,7 @@ from typing import Any
 
 from krbench._analysis.labels import common, grouped, shown
 from krbench._analysis.text import aligned, frame
-from krbench._results import store
+from krbench._results import encoding, store
 from krbench._results.columns import COMPONENTS, GRID, NAMES, UNUSABLE
 from krbench._results.record import Header
 
@@ -38,9 +38,8 @@ def _words(settings: dict[str, str]) -> str:
 
 def listing(folder: Path) -> str:
     """Each line has the settings that not all experiments share. A last line has the rest."""
-    experiments = grouped(store.headers(folder)[0], lambda header: header.experiment)
-    if not experiments:
-        raise store.nothing_stored(folder)
+    headers, _ = store.scan(folder, encoding.decode_header)
+    experiments = grouped(headers, lambda header: header.experiment)
     all_settings = [
         {
             key: _value(value)

@@ -28,7 +28,7 @@ from krbench._report import paths
 from krbench._report.cautions import Caution, cautions
 from krbench._report.command import command
 from krbench._report.sections import Section, by_data_set, overview
-from krbench._results import store
+from krbench._results import encoding, store
 from krbench._results.record import Record
 
 
@@ -147,9 +147,8 @@ def report(
     if file.suffix.lower() not in (".html", ".htm"):
         raise bad_value("path", path, "give the name of a file that ends in .html.")
     target = None if target is None else number("target", target)
-    records, left_out = store.scan(folder)
-    if not records:
-        raise store.nothing_stored(folder)
-    warnings = [Note(paths.without_folders(n.text, paths.in_folder(root))) for n in left_out]
+    records, left_out = store.scan(folder, encoding.decode)
+    below = {f"{root}{os.sep}": ""} if root.is_absolute() else {}
+    warnings = [Note(paths.without_folders(note.text, below)) for note in left_out]
     write_page(file, page(records, warnings=warnings, target=target))
     return file

@@ -1,6 +1,5 @@
 """A report is passed on, so it names files without the folders of the machine that made it."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -27,11 +26,6 @@ def shortened(paths: Iterable[str]) -> dict[str, str]:
     bases = [*[here] * (here != here.parent), *(b for p in pure.values() for b in p.parents[:-1])]
     base = next((b for b in bases if all(p.is_relative_to(b) for p in pure.values())), None)
     return {text: str(p.relative_to(base)) if base else p.name for text, p in pure.items()}
-
-
-def in_folder(folder: Path) -> dict[str, str]:
-    """For messages about the files below a folder."""
-    return {f"{folder}{os.sep}": ""} if folder.is_absolute() else {}
 
 
 def portable(record: Record) -> Record:

@@ -142,7 +142,8 @@ def _trial_files(folder: Path, warnings: list[Note]) -> Iterator[Path]:
         visited.add(real)
 
 
-def _scan(folder: str | os.PathLike[str], decode: Decode[Trial]) -> tuple[list[Trial], list[Note]]:
+def scan(folder: str | os.PathLike[str], decode: Decode[Trial]) -> tuple[list[Trial], list[Note]]:
+    """Every trial below a folder, and the warnings it printed about files that it left out."""
     root = as_path("folder", folder)
     if not os.path.isdir(root):  # noqa: PTH112 (Path.is_dir raises where access is denied)
         raise bad_value("folder", folder, "no such folder. Give the `out` of an earlier run.")
@@ -153,25 +154,13 @@ def _scan(folder: str | os.PathLike[str], decode: Decode[Trial]) -> tuple[list[T
         except (OSError, encoding.DamagedError) as error:
             warnings.append(_left_out(path, error))
     say(*warnings)
+    if not records:
+        raise bad_value("folder", folder, "it holds no trial. Give the `out` of an earlier run.")
     return distinct(records), warnings
 
 
-def scan(folder: str | os.PathLike[str]) -> tuple[list[Record], list[Note]]:
-    """Every trial below a folder, and the warnings it printed about files that it left out."""
-    return _scan(folder, encoding.decode)
-
-
-def headers(folder: str | os.PathLike[str]) -> tuple[list[Header], list[Note]]:
-    """As `scan`, without the time that the tables take."""
-    return _scan(folder, encoding.decode_header)
-
-
 def read_all(folder: str | os.PathLike[str]) -> list[Record]:
-    return scan(folder)[0]
-
-
-def nothing_stored(folder: object) -> KrbenchError:
-    return bad_value("folder", folder, "it holds no trial. Give the `out` of an earlier run.")
+    return scan(folder, encoding.decode)[0]
 
 
 def table(records: Iterable[Record], name: str = "risk") -> pd.DataFrame:
@@ -197,10 +186,7 @@ def load(folder: str | os.PathLike[str] = "runs", table: str = "risk") -> pd.Dat
     damaged file is named in a warning and left out.
     """
     choice("table", table, NEVER_NULL)
-    records = read_all(folder)
-    if not records:
-        raise nothing_stored(folder)
-    result = _table(records, table)
+    result = _table(read_all(folder), table)
     if result.empty:
         raise bad_value("table", table, f"{folder} holds none. Run with spectrum=500, say.")
     return result
