@@ -4,7 +4,7 @@ from krbench._solvers.problem import Cost
 from krbench.estimators._ard import ARD
 from krbench.estimators._base import Estimator, Fitted
 from krbench.estimators._baselines import Boosting, Forest, Mean, RidgeCV
-from krbench.estimators._blend import Blend
+from krbench.estimators._blend.estimator import Blend
 from krbench.estimators._exact import KRR, Interpolant
 from krbench.estimators._filters import GradientFlow, Truncated
 from krbench.estimators._fourier import RandomFeatures

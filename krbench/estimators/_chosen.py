@@ -13,7 +13,7 @@ from krbench._base.rows import Array
 from krbench._solvers.matrices import diagonal_of
 from krbench._solvers.problem import Cell, Fit, Problem, Shape
 from krbench._solvers.route import CHOLESKY, matrix_flops
-from krbench.estimators._gp import Process
+from krbench.estimators._gp.process import Process
 from krbench.estimators._training import Context
 from krbench.kernels._distances import median_distance
 from krbench.kernels._stationary import MEDIAN_ROWS

@@ -15,7 +15,8 @@ from scipy.stats import norm
 from torch import tensor
 
 from krbench import kernels
-from krbench.estimators import ARD, Training, Tuned, _gp
+from krbench.estimators import ARD, Training, Tuned
+from krbench.estimators._gp.process import solve
 
 
 def matern(r):
@@ -36,7 +37,7 @@ def test_a_process_equals_the_refits(seed, n, grouped, own):
     shifts = np.linspace(0.01, 0.2, n) if own else np.full(n, 0.05)
     groups, shared = (tensor(labels), 0.3 * (seed % 2)) if grouped else (None, 0)
     shift = tensor(shifts) if own else 0.05
-    fitted = _gp.solve(kernel, tensor(x), tensor(y), shift, groups, torch.tanh, shared)
+    fitted = solve(kernel, tensor(x), tensor(y), shift, groups, torch.tanh, shared)
     smooth, cross = (matern(cdist(np.tanh(rows), np.tanh(x))) for rows in (x, new))
     gram = smooth + shared * (labels[:, None] == labels)
     residuals, variances = np.empty_like(y), np.empty((n, 1))
@@ -61,7 +62,7 @@ def test_a_process_equals_the_refits(seed, n, grouped, own):
 
 def test_a_process_pickles_without_its_factor():
     x, y, new, _ = map(tensor, plain.rows(300, 4))
-    process = _gp.solve(kernel, x, y, 0.1)
+    process = solve(kernel, x, y, 0.1)
     variances, saved = process.variance(new), pickle.dumps(process)
     assert len(saved) < 8 * 300**2 / 10
     assert torch.equal(pickle.loads(saved).variance(new), variances)

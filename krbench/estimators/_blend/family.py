@@ -11,7 +11,7 @@ from torch import Tensor
 from krbench.estimators._blend.features import Form
 from krbench.estimators._blend.kernel import Kernel
 from krbench.estimators._blend.recipes import Recipe
-from krbench.estimators._gp import WithSlopes
+from krbench.estimators._gp.likelihood import WithSlopes
 from krbench.kernels import Matern
 
 _FIRST_NOISE, _LEAST_SHIFT = 0.1, 1e-8

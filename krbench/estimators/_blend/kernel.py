@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from krbench.estimators._gp import WithSlopes
+from krbench.estimators._gp.likelihood import WithSlopes
 from krbench.estimators._gp.relevance import gradients
 
 # Past this r² every profile is under 1e-13, and smaller values would be slow to work with.

@@ -17,8 +17,8 @@ from krbench.estimators._blend.link import Link
 from krbench.estimators._blend.posterior import Posterior
 from krbench.estimators._blend.recipes import Recipe
 from krbench.estimators._blend.search import search
-from krbench.estimators._gp import Process, solve
 from krbench.estimators._gp.left_out import LeftOut
+from krbench.estimators._gp.process import Process, solve
 
 _MOST_ROWS = 2000  # that a search reads
 _MOST_PRODUCTS = 2 * 10**9  # rows² · features, which leaves fewer rows to a search on wide data
