@@ -11,7 +11,6 @@ from krbench._extras.base import Context, Extra, Findings
 from krbench._solvers.eigh import check_size
 from krbench._solvers.problem import Cell, Cost, Shape, System
 from krbench._solvers.route import EIGH, matrix_flops
-from krbench._theory.forecast.check import MOST_CURVES, MOST_SIZES, QUARTERS
 from krbench._theory.forecast.curves import forecasts, pilot_context
 from krbench._theory.forecast.modes import is_known
 from krbench._theory.forecast.pilot import COLUMNS_AT_ONCE
@@ -74,7 +73,6 @@ class Forecast(Extra):
         flops, work = 0.0, 8 * 4 * COMPARED_ROWS * d
         for system, served in piloted:
             if is_known(system, source.population):
-                flops += 1000 * d * (rows + len(served))
                 continue
             count = 0 if system.features is None else system.features.count
             if 0 < count < rows:
@@ -82,9 +80,6 @@ class Forecast(Extra):
             else:
                 flops += EIGH * rows**3 + 2 * matrix_flops(rows, Shape(d + count, 0, 0))
             flops += 2 * rows**2 * (outputs + 2) * len(served)
-            quarter, fits = rows // QUARTERS, MOST_SIZES * min(len(self.curves), MOST_CURVES)
-            checked = Shape(d + count, rows - quarter, outputs)
-            flops += QUARTERS * (matrix_flops(quarter, checked) + fits * quarter**3 / 3)
             squares = _SQUARE_BUFFERS * rows * (rows + max(COLUMNS_AT_ONCE, outputs))
             work = max(work, 8 * (squares + 2 * count * min(2 * rows, _BLOCK_ROWS)))
         held = max(8 * 3 * rows * (d + 2 * outputs), source.work_bytes(rows))

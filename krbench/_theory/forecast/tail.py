@@ -78,7 +78,8 @@ def fit_tail(
     end = slice(0 if repeats else -_LAST_POINTS, None)
     last, power = float(smooth[-1]), _power(m[end], smooth[end])
     # A falling E keeps its slope at the last size, but levels off at 1.
-    inflation = (0.0, last, power) if power >= 0 else (1.0, last - 1, _levelled(power, last))
+    levelled = power * last / (last - 1) if last > 1 else 0.0
+    inflation = (0.0, last, power) if power >= 0 else (1.0, last - 1, levelled)
     # R cannot grow with the degrees of freedom, so a rising slope is sampling error.
     residual = float(residuals[-1]), min(0.0, _power(m, residuals))
     return Tail(sizes[-1], kappa, most_rank, *residual, *inflation, risks[-1].error)
@@ -86,7 +87,3 @@ def fit_tail(
 
 def _power(sizes: ArrayLike, values: np.ndarray) -> float:
     return float(np.polyfit(np.log(sizes), np.log(values), 1)[0]) if values.all() else 0.0
-
-
-def _levelled(power: float, last: float) -> float:
-    return power * last / (last - 1) if last > 1 else 0.0
