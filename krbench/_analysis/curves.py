@@ -99,10 +99,6 @@ class DataSet:
     settings: Settings = field(default_factory=dict)
     counted_once: list[str] = field(default_factory=list)  # the remarks that bear on verdicts
 
-    def sizes(self) -> list[float]:
-        """The values of d."""
-        return sorted({d for curve in self.curves for d in curve.rows.reset_index()["d"].unique()})
-
 
 def _disagree(rows: pd.DataFrame, cell: list[str]) -> bool:
     """Whether two precise rows give different risks for one cell, seed and trial."""

@@ -21,7 +21,7 @@ def axis_name(x: str) -> str:
 
 def heading(data: DataSet, shared: Label) -> str:
     """The data set, and what all the curves below the heading have in common."""
-    sizes = data.sizes()
+    sizes = sorted({d for curve in data.curves for d in curve.rows.reset_index()["d"].unique()})
     d = f" (d = {span(sizes)})" if len(sizes) == 1 and sizes[0] and "data.d" not in shared else ""
     return data.title + d + (f": {joined(shared)}" if shared else "")
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import fields
 from functools import cached_property
+from itertools import product
 from typing import Any, ClassVar
 
 import torch
@@ -16,7 +17,7 @@ from krbench._extras.base import Context, Extra, Findings
 from krbench._results.identity import experiment_id
 from krbench._run.binding import Binding
 from krbench._run.experiment import Experiment
-from krbench._run.points import axes, curves, points
+from krbench._run.points import Point, axes, curves
 from krbench._solvers.problem import Cell, Cost
 from krbench.data._base import Source
 from krbench.estimators._smoother import LinearSmoother
@@ -35,7 +36,7 @@ class Job(ABC):
         self.experiment, self.source, self.device, self.solver = experiment, source, device, solver
         self.decomposition = self._decomposition()
         self.axes = axes(experiment, source)
-        self.points = points(self.axes)
+        self.points = [Point(*values) for values in product(*self.axes.values())]
         self.notes = [*source.notes, *self._check()]
         self._bindings: dict[Source, Binding] = {}
         first = self.binding(0)

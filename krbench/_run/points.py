@@ -1,6 +1,5 @@
 """An experiment's grid: a point for each row of a trial's table."""
 
-import itertools
 import math
 from dataclasses import dataclass
 
@@ -52,10 +51,6 @@ def axes(experiment: Experiment, source: Source) -> Axes:
     if (ridges[-1] or 0) > 1e50:
         raise bad_value("ridge", ridges[-1], "give at most 1e50.")
     return {"n": sizes, "ridge": ridges, "ridge_decay": decays}
-
-
-def points(axes: Axes) -> list[Point]:
-    return [Point(*values) for values in itertools.product(*axes.values())]
 
 
 def curves(grid_points: list[Point]) -> dict[str, list[Cell]]:

@@ -132,7 +132,7 @@ def _tables(variables: Mapping[str, Variable], remark: str) -> list[Reading]:
     """Variables named like x_test or testy are the test set, if the file has others too."""
     test = {name: variable for name, variable in variables.items() if _is_test(name)}
     train = {name: variable for name, variable in variables.items() if name not in test}
-    if not test or not any(map(_short_name_is_xy, train)):
+    if not test or not any(_short_name(name).lower() in ("x", "y") for name in train):
         return [_table(variables, [], remark)]
     # An X beside Xtrain and Xtest holds the test rows too, so it must not train.
     split = [name for name in train if _SPLIT_NAME.fullmatch(name)]
@@ -151,10 +151,6 @@ def _is_test(name: str) -> bool:
 def _short_name(name: str) -> str:
     match = _SPLIT_NAME.fullmatch(name)
     return (match[1] or match[2]).lower() if match else name
-
-
-def _short_name_is_xy(name: str) -> bool:
-    return _short_name(name).lower() in ("x", "y")
 
 
 def _table(variables: Mapping[str, Variable], leading: list[str], remark: str) -> Reading:
