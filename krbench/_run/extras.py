@@ -11,7 +11,6 @@ from krbench._extras.errors import (
 from krbench._extras.intervals import Coverage, NegativeLogDensity, RankedProbability
 from krbench._theory.bound import VarianceBound
 from krbench._theory.forecast.extra import Forecast
-from krbench._theory.spectra import Spectra
 
 
 class Seconds(Extra):
@@ -35,5 +34,3 @@ _IN_ORDER: tuple[type[Extra], ...] = (
     Coverage,
 )
 EXTRAS: dict[str, type[Extra]] = {extra.name: extra for extra in _IN_ORDER}
-# These are turned on by a value for the experiment's setting of that name, not through `extras`.
-BY_SETTING: dict[str, type[Extra]] = {Spectra.name: Spectra}

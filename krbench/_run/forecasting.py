@@ -7,7 +7,6 @@ from tqdm import tqdm
 from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench._extras.base import Extra, Findings
-from krbench._run.extras import BY_SETTING
 from krbench._run.job import Job
 from krbench._solvers.problem import Cell, Cost
 from krbench._theory.forecast.curves import pilot_context
@@ -31,7 +30,7 @@ class Forecasting(Job):
             for each in self.experiment.extras
             if each != Forecast.name
         ]
-        dropped += [key for key in BY_SETTING if getattr(self.experiment, key)]
+        dropped += ["spectrum"] * bool(self.experiment.spectrum)
         text = f"A forecast fits nothing, so it leaves out {', '.join(dropped)}."
         return [Note(f"{text} For both, measure with 'extras=[forecast]'.")] if dropped else []
 

@@ -18,11 +18,12 @@ from krbench._base.notes import Note
 from krbench._base.rows import Array, Indices
 from krbench._extras.base import Extra, Findings
 from krbench._extras.errors import label_variance, mean_square
-from krbench._run.extras import BY_SETTING, EXTRAS, Seconds
+from krbench._run.extras import EXTRAS, Seconds
 from krbench._run.job import Job
 from krbench._run.scores import Parts, Score
 from krbench._solvers.blas import one_scipy_thread
 from krbench._solvers.problem import Cell, Cost, Fit, Problem, Shape
+from krbench._theory.spectra import Spectra
 from krbench.data._base import Rows
 from krbench.estimators._smoother import LinearSmoother
 from krbench.kernels._bound import BoundKernel
@@ -90,9 +91,8 @@ class Measuring(Job):
         return protocol | resamples if self.decomposition == "resample" else protocol
 
     def asked_extras(self) -> list[type[Extra]]:
-        turned_on = [extra for key, extra in BY_SETTING.items() if getattr(self.experiment, key)]
         asked = [EXTRAS[e] if isinstance(e, str) else e for e in self.experiment.extras]
-        return asked + turned_on
+        return [*asked, Spectra] if self.experiment.spectrum else asked
 
     def fits_at(self, n: int) -> int:
         if self.decomposition != "resample":

@@ -151,7 +151,7 @@ class BoundKernel:
                 trusted = self.spec._built_in or differences_agree(profile, form, result.tau)
             except _FAULTS as error:
                 raise KrbenchError(f"kernel={name}: autograd fails on it: {error}") from error
-        if not result.finite:
+        if not np.isfinite([*vars(result).values()]).all():
             raise KrbenchError(
                 f"kernel={name} has no finite linearization on this data "
                 f"(τ = {result.tau:.3g}). Rescale the inputs with data.scale, or use estimator=krr."

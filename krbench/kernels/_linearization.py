@@ -1,6 +1,5 @@
 """The high-dimensional expansion K ≈ α11ᵀ + βXXᵀ/d + γI + T, by autograd."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,10 +20,6 @@ class Linearization:
     tau: float
     slope: float = 0.0
     curvature: float = 0.0
-
-    @property
-    def finite(self) -> bool:
-        return all(map(math.isfinite, vars(self).values()))
 
 
 def linearize(profile: Callable[[Tensor], Tensor], form: Form, moments: Moments) -> Linearization:
