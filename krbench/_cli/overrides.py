@@ -22,8 +22,9 @@ _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TOKEN = re.compile(rf"(?:^|(?<=[\[{{(,:]))\s*(?:{_QUOTED})|\\.|.", re.DOTALL)
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval)\s*\(.*\)")
 _FOLDER_KEYS = ("out", "data_dir")
-_COLUMN_KEYS = ("data.target", "data.drop", "data.sheet", "data.group", "data.label")
-_LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", "data.target", "data.drop")
+_COLUMN_LISTS = ("data.target", "data.drop", "data.keep")
+_COLUMN_KEYS = (*_COLUMN_LISTS, "data.sheet", "data.group", "data.label")
+_LIST_KEYS = ("n", "ridge", "ridge_decay", "extras", "data.classes", *_COLUMN_LISTS)
 
 
 class Choice(NamedTuple):

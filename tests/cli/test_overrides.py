@@ -50,6 +50,7 @@ def test_a_path_is_taken_as_typed(key, text):
 def test_a_column_is_taken_as_typed_alone_in_a_list_and_in_a_sweep(text):
     assert values(f"data.target={text}") == [text]
     assert values(f"data.drop=[{text}, 3]") == [[text, 3]]
+    assert values(f"data.keep=[{text}, 3]") == [[text, 3]]
     assert values(f"data.target={text},y", multirun=True) == [text, "y"]
 
 
