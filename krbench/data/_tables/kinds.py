@@ -1,6 +1,7 @@
 """Which columns hold numbers, words or dates, and their cells as such."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
@@ -16,7 +17,7 @@ from krbench._base.rows import Array, Indices
 from krbench._base.spelling import typed
 from krbench.data._tables import dates
 from krbench.data._tables.columns import plain
-from krbench.data._tables.numbers import NO_NUMBER, Notation, is_amount
+from krbench.data._tables.numbers import GAPS, NO_NUMBER, Notation, is_amount
 from krbench.data._tables.reading import has_lines, is_named, place
 
 RARE = -1  # the code of a word that the table has at most once
@@ -34,6 +35,7 @@ class Kinds:
 
     words: by position, the words that occur more than once, sorted.
     dates: by position, whether the day comes before the month, where that matters.
+    gaps: what stands for a gap among words, in new rows as in the table.
     fills: whether new rows may have gaps.
     from_file: whether the user's own frame is a settled one, since a file has no dtypes.
     """
@@ -42,11 +44,14 @@ class Kinds:
         self.labels = labels
         self.words: dict[int, pd.Index] = {}
         self.dates: dict[int, bool | None] = {}
+        self.gaps = frozenset([""])
         self.fills = self.from_file = False
 
     @classmethod
     def of(cls, frame: pd.DataFrame, notation: Notation) -> Self:
         kinds = cls(frame.columns)
+        if has_lines(frame):
+            kinds.gaps = frozenset(GAPS)
         for column in other_than_numbers(frame):
             given = frame.iloc[:, column]
             if given.dtype.kind == "M":
@@ -114,7 +119,7 @@ class Kinds:
             return numbered
         cells = Cells(given, notation)
         if column in self.words:
-            return cells.as_words()
+            return cells.as_words(self.gaps)
         if column in self.dates:
             order = dates.day_first(cells.text, self.dates[column], f"column {given.name}")
             values: Any = dates.parsed(cells.text, order).to_numpy()
@@ -180,8 +185,9 @@ class Cells:
         varied = words.sum() >= max(5, numeric.sum() / 10)
         return bool((few or varied) and not fractions)
 
-    def as_words(self) -> pd.Categorical:
-        codes, words = pd.factorize(pd.Index([text or None for text in self.text]), sort=True)
+    def as_words(self, gaps: Container[str] = ("",)) -> pd.Categorical:
+        texts = pd.Index([None if text in gaps else text for text in self.text])
+        codes, words = pd.factorize(texts, sort=True)
         return pd.Categorical.from_codes(np.append(codes, -1)[self.codes], words)
 
     def _counts(self) -> Indices:

@@ -14,9 +14,9 @@ from krbench._base.rows import Array
 from krbench.data._tables.layout import DECIMALS, Layout
 
 # In a file these are gaps in any column.
-_GAPS = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
+GAPS = ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]
 # In any letter case, these are gaps among numbers or dates. Among words, None and Na are words.
-NO_NUMBER = {gap.lower() for gap in _GAPS} | {"none", "-nan", "nat", "n.a.", "missing", "unknown"}
+NO_NUMBER = {gap.lower() for gap in GAPS} | {"none", "-nan", "nat", "n.a.", "missing", "unknown"}
 NO_NUMBER |= {"-", "--", "–", "—", ".", "..", "\\n", "#div/0!", "#value!", "#num!", "#null!"}
 
 _SPACERS = " \u00a0\u202f'’"  # between groups of digits
@@ -25,7 +25,8 @@ _UNIT = re.compile(
     rf"[-+−]?([{_CURRENCIES}]?) ?[-+−]?[\d.,{_SPACERS}]*\d( ?[%{_CURRENCIES}]| \D+)?"
 )
 _DEBIT = re.compile(r"^\((.*)\)$|^(.*)-$")  # as accountants write a negative number
-_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?")
+_DAYS = r"(?:(-?\d+) days?,? \+?)?"  # as pandas and Python write a duration
+_CLOCK = re.compile(_DAYS + r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?")
 _BOOLEANS = {"false": 0.0, "true": 1.0}
 _SAMPLE = 1000
 
@@ -89,7 +90,7 @@ class Notation:
         digits = pc.replace_substring(pc.replace_substring(digits, ",", "."), "−", "-")
         others = np.flatnonzero(~numeric.to_numpy(zero_copy_only=False))
         words = text.take(others)
-        present = pc.invert(pc.is_in(words, pa.array(_GAPS)))
+        present = pc.invert(pc.is_in(words, pa.array(GAPS)))
         return (
             _floats(digits),
             others[present.to_numpy(zero_copy_only=False)],
@@ -118,9 +119,9 @@ class Notation:
 
 
 def _hours(clock: str) -> float:
-    hours, minutes, seconds, half = _CLOCK.findall(clock)[0]
+    days, hours, minutes, seconds, half = _CLOCK.findall(clock)[0]
     whole = int(hours) % 12 + 12 * (half in "Pp") if half else int(hours)
-    return whole + int(minutes) / 60 + float(seconds or 0) / 3600
+    return 24 * int(days or 0) + whole + int(minutes) / 60 + float(seconds or 0) / 3600
 
 
 def _floats(text: pa.Array) -> Array:

@@ -168,6 +168,7 @@ def test_new_dates_are_read_as_the_training_dates_were():
         (["TRUE", "false", True], [1, 0, 1]),
         (["9:30", "1:15 PM", "12:00 am"], [9.5, 13.25, 0]),
         (pd.to_timedelta([30, 90], "min"), [0.5, 1.5]),
+        (["0 days 00:30:00", "1 day, 2:00:00", "-1 days +23:00:00", "3:00:00"], [0.5, 26, -1, 3]),
     ],
 )
 def test_numbers_as_they_are_written(cells, numbers):
@@ -265,3 +266,10 @@ def test_components_are_of_the_encoded_features():
     whole = features(Arrays(FRAME, Y, split="last"))
     expected = np.linalg.svd(whole, compute_uv=False)[:5]
     assert_allclose(np.linalg.norm(all_training(source).x, axis=0), expected)
+
+
+def test_what_is_a_gap_in_the_file_is_one_in_new_rows(tmp_path):
+    table = FRAME[["age", "wall"]].assign(wall=FRAME.wall.fillna("?"))
+    table.assign(y=Y).to_csv(tmp_path / "t.csv", index=False)
+    encoder = opened(File(tmp_path / "t.csv", target="y")).encoder
+    assert_array_equal(encoder(table), encoder(FRAME))
