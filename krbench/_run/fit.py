@@ -15,6 +15,7 @@ from krbench._run.experiment import Experiment
 from krbench._run.measuring import Measuring
 from krbench._run.predictor import Predictor
 from krbench._run.runner import Folder, open_jobs
+from krbench.estimators import Sklearn
 from krbench.estimators._guarded import cause_of, fitted_alone, training
 
 
@@ -23,7 +24,7 @@ class FittedModel:
     """It pickles, and needs no data file. Inputs and outputs are in the data's own units.
 
     x_train, y_train, x_test, y_test: the trial's rows. A single output is a vector. A table with
-        words or dates is a DataFrame.
+        words or dates, or for a model with `raw=True`, is a DataFrame.
     chosen: what tuning chose, under the names of the table's columns.
     model: a wrapped regressor, or else what the estimator's `fit` returned.
     """
@@ -87,8 +88,9 @@ def fit(
     source, draw = context.source, (experiment.seed, trial)
     shape = () if source.outputs == 1 else (source.outputs,)
     predictor = Predictor(estimator, fitted, source.encoder, shape)
+    raw = isinstance(estimator, Sklearn) and estimator.raw  # it may need the columns' own dtypes
     train, test = (
-        (source.encoder.as_given(rows.frame), rows.y.reshape(-1, *shape))
+        (rows.frame if raw else source.encoder.as_given(rows.frame), rows.y.reshape(-1, *shape))
         for rows in (source.train(*draw, cell.n), source.test(*draw, job.n_test))
     )
     gram_rows = None if source.gram is None else len(source.gram)

@@ -88,7 +88,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _parts(self) -> dict[str, Any]:
@@ -98,7 +98,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def _rows(self, X: Any) -> Any:
         if _is_frame(X):
             return X
-        return check_array(X, ensure_all_finite="allow-nan", input_name="X", estimator=self)
+        return check_array(X, "csr", ensure_all_finite="allow-nan", input_name="X", estimator=self)
 
 
 def _is_frame(x: Any) -> bool:

@@ -85,6 +85,8 @@ def test_arrays_stay_arrays_of_their_own_type():
     x, y = RNG.normal(size=(160, 3)).astype("float32"), Y.astype("float32")
     assert run(Sklearn(Single(), raw=True), x, y).test_mse[0] == direct(Single(), x, y)
     assert run(Sklearn(Single()), x, y).status[0] == "failed"
+    model = kb.fit(kb.Experiment(kb.data.Arrays(x, y), estimator=Sklearn(Single(), raw=True)), 50)
+    assert model.predict(model.x_test) == approx(model.model.predict(np.array(model.x_test)))
 
 
 def test_boosting_takes_categories_and_gaps():

@@ -9,7 +9,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import BayesianRidge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import krbench as kb
@@ -37,6 +37,14 @@ def test_in_a_pipeline_and_a_search():
     grid = {"regressor__kernel__lengthscale": [0.01, 2.0], "regressor__ridge": [1e-3, 100]}
     search = GridSearchCV(pipeline, grid, cv=3).fit(X, Y[:, 0])
     assert search.best_params_ == {"regressor__kernel__lengthscale": 2, "regressor__ridge": 1e-3}
+
+
+def test_after_a_step_that_gives_a_sparse_matrix():
+    def predictions(sparse):
+        pipeline = make_pipeline(OneHotEncoder(sparse_output=sparse), kb.Regressor(KRR()))
+        return pipeline.fit(X > 0, Y).predict(X_TEST > 0)
+
+    assert predictions(True) == approx(predictions(False))
 
 
 def test_a_frame_with_gaps_words_and_dates():
