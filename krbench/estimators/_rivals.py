@@ -99,6 +99,7 @@ class Rival(OnCategories):
         ]
 
     def _fit(self, train: Training, y: Array) -> Fitted:
+        self._load()
         rows = train.x if self._encoder is None else train.frame
         inputs = _Inputs(self._encoder, rows, self._fills)
         x = inputs(rows)
@@ -118,6 +119,10 @@ class Rival(OnCategories):
         return names and f"it needs krbench's `rivals` extra, or pip install {names}."
 
     def _resolve(self, kernel: BoundKernel) -> Self:
+        self._load()
+        return self
+
+    def _load(self) -> None:
         if remedy := self._lacking():
             raise bad_value("estimator", self.name, remedy)
         with _quiet():
@@ -127,7 +132,6 @@ class Rival(OnCategories):
                 except (ImportError, OSError) as error:
                     remedy = f"{name} does not load ({error}). Install krbench's `rivals` extra."
                     raise bad_value("estimator", self.name, remedy) from error
-        return self
 
     def _settings(self) -> dict[str, Any]:
         return {"estimator.fingerprint": ", ".join(f"{n} {version(n)}" for n in self._libraries)}

@@ -69,3 +69,5 @@ def test_an_absent_one_says_what_to_install_and_the_suite_goes_on(monkeypatch, t
     assert main(["-m", "estimator=catboost,mean", "n=10", "trials=1", "data.d=2"]) == 1
     assert "`rivals` extra, or pip install catboost" in capsys.readouterr().err
     assert set(kb.load("runs").estimator) == {"mean"}
+    with pytest.raises(kb.KrbenchError, match="pip install catboost"):
+        kb.Regressor(kb.estimators.CatBoost()).fit(np.eye(9), np.arange(9))
