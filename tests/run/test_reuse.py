@@ -1,5 +1,6 @@
 """A growing study computes only the cells that no stored run holds."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -17,10 +18,16 @@ SMALL = kb.Experiment(kb.data.Synthetic(d=6), n=[5, 20], ridge=[0, 1e-2], n_test
 GROWN = replace(SMALL, ridge=[0, 1e-2, 1])
 
 
+def comparable(table):
+    """Without the route, which is the one that gave the stored number. Relevances are numbers."""
+    if "relevance" in table:
+        shares = pd.DataFrame(map(json.loads, table.relevance)).add_prefix("relevance of ")
+        table = table.drop(columns="relevance").join(shares)
+    return table.drop(columns="route", errors="ignore")
+
+
 def assert_fresh(table, experiment):
-    """But for the route, which is the one that gave the stored number."""
-    fresh = kb.run(experiment).drop(columns="route", errors="ignore")
-    assert_frame_equal(table.drop(columns="route", errors="ignore"), fresh, rtol=1e-9, atol=1e-18)
+    assert_frame_equal(comparable(table), comparable(kb.run(experiment)), rtol=1e-9, atol=1e-18)
 
 
 def test_one_more_ridge_computes_that_ridge_alone(tmp_path, fitted, capsys):
