@@ -1,12 +1,12 @@
 """Checks that turn a user's value into one canonical type, so equal settings get one id."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
 import numpy as np
 
-from krbench._base.errors import bad_value, suggest
+from krbench._base.errors import KrbenchError, bad_value, suggest
 
 
 def number(
@@ -50,3 +50,10 @@ def choice(key: str, value: object, choices: Iterable[str]) -> str:
     if not isinstance(value, str) or value not in names:
         raise bad_value(key, value, f"unknown name. {suggest(value, names)}")
     return value
+
+
+def required_choice(key: str, value: object, choices: Collection[str]) -> str:
+    """A choice that has no default."""
+    if value is None:
+        raise KrbenchError(f"{key} is not set. {suggest('', choices)}")
+    return choice(key, value, choices)

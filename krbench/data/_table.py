@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import ClassVar
 
 from krbench._base import checks
-from krbench._base.errors import KrbenchError, suggest
 from krbench.data._download import from_github
 from krbench.data._examples import Examples
 from krbench.data._own import File, _OwnData
@@ -33,9 +32,7 @@ class Table(_OwnData):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.set is None:
-            raise KrbenchError(f"data.set is not set. {suggest('', SETS)}")
-        self._check("set", checks.choice, SETS)
+        self._check("set", checks.required_choice, SETS)
 
     def _read(self, data_dir: Path) -> Examples:
         entry = SETS[self.set]

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from krbench._base import checks
-from krbench._base.errors import KrbenchError, bad_value, suggest
+from krbench._base.errors import bad_value
 from krbench._base.notes import Note
 from krbench.data._base import Array
 from krbench.data._download import from_github
@@ -60,9 +60,7 @@ class UCI(RealData):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.set is None:
-            raise KrbenchError(f"data.set is not set. {suggest('', SETS)}")
-        self._check("set", checks.choice, SETS)
+        self._check("set", checks.required_choice, SETS)
 
     def _checked_split(self, key: str, value: object) -> str | int:
         if isinstance(value, str) and value == "rotate":
