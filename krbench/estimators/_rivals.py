@@ -1,7 +1,6 @@
 """Strong models of other libraries, from the extra `rivals`. Each has a published recipe."""
 
 import io
-import math
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -17,14 +16,14 @@ import pandas as pd
 import torch
 
 from krbench._base.errors import bad_value
-from krbench._base.rows import Array
+from krbench._base.rows import Array, Indices
 from krbench.estimators._base import Fitted
 from krbench.estimators._baselines import OnCategories, _Constant
 from krbench.estimators._training import Training
 from krbench.kernels._bound import BoundKernel
 
 _FOLDS = 5
-_Rows = tuple[pd.DataFrame, Array]
+_MOST_ROWS_FOR_FOLDS = 1000  # past it, xRFM's 250 fits would take many minutes
 
 
 @contextmanager
@@ -74,29 +73,33 @@ class _Means(Fitted):
         return np.column_stack([np.mean(own, axis=0, dtype=float) for own in each])
 
 
+def _folds(train: Training) -> Indices:
+    """The fold in which each row validates. Groups stay whole."""
+    groups = np.arange(train.n) if train.groups is None else train.groups
+    names, numbers = np.unique(groups, return_inverse=True)
+    if len(names) < 2:
+        raise ValueError("it validates on some of its rows, so it needs two groups or more")
+    return train.generator("folds").permutation(len(names))[numbers] % _FOLDS
+
+
+def _equal_folds(train: Training) -> Indices:
+    """The rows of each fold, cut to one size as pytabkit needs. A cut may part one group."""
+    folds = _folds(train)
+    order = np.lexsort([folds] if train.groups is None else [train.groups, folds])
+    count = folds.max() + 1
+    return order[: train.n - train.n % count].reshape(count, -1)
+
+
 @dataclass(frozen=True, eq=False)
 class Rival(OnCategories):
-    """The mean of models that each validate on one of five folds, which keep groups whole."""
+    """Another library's model, which gets numbers and categories, and fits each output apart."""
 
     _libraries: ClassVar[tuple[str, ...]]
     _fills: ClassVar[bool] = False  # whether gaps must be filled and marked
-    _one_fold_from: ClassVar[float] = math.inf  # so many rows on, only the first fold is fitted
 
     @abstractmethod
-    def _model(self, rows: _Rows, held_out: _Rows, seed: int) -> Any:
-        """Fitted to `rows`."""
-
     def _models(self, x: pd.DataFrame, y: Array, train: Training) -> list[Any]:
-        groups = np.arange(train.n) if train.groups is None else train.groups
-        names, numbers = np.unique(groups, return_inverse=True)
-        if len(names) < 2:
-            raise ValueError("it validates on some of its rows, so it needs two groups or more")
-        folds = train.generator("folds").permutation(len(names))[numbers] % _FOLDS
-        held = [folds == fold for fold in np.unique(folds)]
-        return [
-            self._model((x[~out], y[~out]), (x[out], y[out]), train.seed // _FOLDS + fold)
-            for fold, out in enumerate(held[:1] if train.n >= self._one_fold_from else held)
-        ]
+        """Fitted ones, whose mean predicts y."""
 
     def _fit(self, train: Training, y: Array) -> Fitted:
         self._load()
@@ -144,59 +147,68 @@ class CatBoost(Rival):
     _libraries: ClassVar = ("catboost",)
 
     def _models(self, x: pd.DataFrame, y: Array, train: Training) -> list[Any]:
-        return [self._model((x, y), (x[:0], y[:0]), train.seed)]
-
-    def _model(self, rows: _Rows, held_out: _Rows, seed: int) -> Any:
         from catboost import CatBoostRegressor
 
         silent = {"verbose": False, "allow_writing_files": False}
-        model = CatBoostRegressor(random_seed=seed, thread_count=torch.get_num_threads(), **silent)
-        return model.fit(*rows, cat_features=list(rows[0].select_dtypes("category")))
+        threads = torch.get_num_threads()
+        model = CatBoostRegressor(random_seed=train.seed, thread_count=threads, **silent)
+        return [model.fit(x, y, cat_features=list(x.select_dtypes("category")))]
 
 
 @dataclass(frozen=True)
 class LightGBM(Rival):
-    """LightGBM at the meta-tuned defaults of Holzmüller et al. (2024), stopped early."""
+    """LightGBM at the meta-tuned defaults of Holzmüller et al. (2024): a mean over five folds."""
 
     _libraries: ClassVar = ("lightgbm",)
 
-    def _model(self, rows: _Rows, held_out: _Rows, seed: int) -> Any:
-        from lightgbm import Dataset, train
+    def _models(self, x: pd.DataFrame, y: Array, train: Training) -> list[Any]:
+        import lightgbm
 
         recipe: dict[str, Any] = {"learning_rate": 0.05, "num_leaves": 100, "min_data_in_leaf": 3}
         recipe |= {"subsample": 0.7, "bagging_freq": 1, "min_sum_hessian_in_leaf": 1e-7}
         # At the defaults of 100 and 10, a hundred rows could not be split on a column of words.
         recipe |= {"min_data_per_group": 3, "cat_smooth": 3, "early_stopping_rounds": 300}
-        recipe |= {"seed": seed, "num_threads": torch.get_num_threads(), "verbose": -1}
+        recipe |= {"num_threads": torch.get_num_threads(), "verbose": -1}
         recipe |= {"deterministic": True, "force_col_wise": True}
-        return train(recipe, Dataset(*rows), 1000, valid_sets=[Dataset(*held_out)])
+        folds, models = _folds(train), []
+        for fold in range(folds.max() + 1):
+            rows, held_out = (
+                lightgbm.Dataset(x[at], y[at]) for at in (folds != fold, folds == fold)
+            )
+            recipe["seed"] = train.seed // _FOLDS + fold
+            models.append(lightgbm.train(recipe, rows, 1000, valid_sets=[held_out]))
+        return models
 
 
-def _of_pytabkit(name: str, rows: _Rows, held_out: _Rows, seed: int, **recipe: Any) -> Any:
-    kind = getattr(import_module("pytabkit"), name)
-    model = kind(device="cpu", random_state=seed, n_threads=torch.get_num_threads(), **recipe)
-    return model.fit(*rows, *held_out)
+def _of_pytabkit(name: str, train: Training, folds: Indices, **recipe: Any) -> Any:
+    recipe |= {"device": "cpu", "n_threads": torch.get_num_threads()}
+    return getattr(import_module("pytabkit"), name)(
+        random_state=train.seed, n_cv=len(folds), **recipe
+    )
 
 
 @dataclass(frozen=True)
 class RealMLP(Rival):
-    """The neural network RealMLP-TD of Holzmüller et al. (2024), at its best of 256 epochs."""
+    """The neural network RealMLP-TD of Holzmüller et al. (2024): a mean over five folds."""
 
     _libraries: ClassVar = ("pytabkit",)
     _fills: ClassVar = True
-    _one_fold_from: ClassVar = 1000
 
-    def _model(self, rows: _Rows, held_out: _Rows, seed: int) -> Any:
-        return _of_pytabkit("RealMLP_TD_Regressor", rows, held_out, seed)
+    def _models(self, x: pd.DataFrame, y: Array, train: Training) -> list[Any]:
+        folds = _equal_folds(train)
+        return [_of_pytabkit("RealMLP_TD_Regressor", train, folds).fit(x, y, val_idxs=folds)]
 
 
 @dataclass(frozen=True)
 class XRFM(Rival):
-    """xRFM of Beaglehole et al. (2025): the best of 50 random settings of its Euclidean kernel."""
+    """xRFM of Beaglehole et al. (2025): an ensemble picked from 50 random settings."""
 
     _libraries: ClassVar = ("pytabkit", "xrfm")
     _fills: ClassVar = True
-    _one_fold_from: ClassVar = 1000
 
-    def _model(self, rows: _Rows, held_out: _Rows, seed: int) -> Any:
-        return _of_pytabkit("XRFM_HPO_Regressor", rows, held_out, seed, hpo_space_name="only_l2")
+    def _models(self, x: pd.DataFrame, y: Array, train: Training) -> list[Any]:
+        folds = _equal_folds(train)[: 1 if train.n > _MOST_ROWS_FOR_FOLDS else None]
+        recipe = {"hpo_space_name": "only_l2", "use_caruana_ensembling": True}
+        return [
+            _of_pytabkit("XRFM_HPO_Regressor", train, folds, **recipe).fit(x, y, val_idxs=folds)
+        ]

@@ -2,44 +2,36 @@
 
 import pickle
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyRegressor
 
 import krbench as kb
 from krbench._cli import main
 from krbench._cli.expand import expand
 from krbench.estimators import Training
-from krbench.estimators._rivals import Rival
+from krbench.estimators._rivals import _equal_folds, _folds
 
 RNG = np.random.default_rng(0)
 
 
-@dataclass(frozen=True)
-class Spy(Rival):
-    _libraries = ()
-    _one_fold_from = 100
-
-    def _model(self, rows, held_out, seed):
-        model = DummyRegressor().fit(*rows)
-        model.split = rows[0].index, held_out[0].index
-        return model
+def training(n, groups=None):
+    return Training(RNG.normal(size=(n, 2)), RNG.normal(size=n), groups)
 
 
-def splits(n, groups=None):
-    fitted = Spy().fit(Training(RNG.normal(size=(n, 2)), RNG.normal(size=n), groups))
-    return [model.split for model in fitted.inner.models[0]]
-
-
-def test_each_row_validates_once_and_no_fold_cuts_a_group():
+def test_no_fold_cuts_a_group():
     groups = RNG.integers(12, size=60)
-    assert sorted(np.concatenate([out for _, out in splits(60, groups)])) == list(range(60))
-    assert not any(set(groups[rows]) & set(groups[out]) for rows, out in splits(60, groups))
-    assert [len(out) for _, out in splits(30)] == [6] * 5
-    assert [(len(rows), len(out)) for rows, out in splits(100)] == [(80, 20)]
+    folds = pd.Series(_folds(training(60, groups)))
+    assert set(folds) == set(range(5)) and (folds.groupby(groups).nunique() == 1).all()
+
+
+@pytest.mark.parametrize(("n", "shape"), [(30, (5, 6)), (63, (5, 12)), (3, (3, 1))])
+def test_equal_folds_share_no_row_and_part_one_group_at_most_at_each_cut(n, shape):
+    groups = RNG.permutation(n) % 20
+    folds = _equal_folds(training(n, groups))
+    assert folds.shape == shape and len(np.unique(folds)) == folds.size
+    assert sum(len(set(groups[rows])) for rows in folds) <= len(set(groups)) + len(folds) - 1
 
 
 @pytest.mark.parametrize("name", ["catboost", "lightgbm", "realmlp", "xrfm"])
