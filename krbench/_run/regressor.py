@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from krbench._base import checks
 from krbench._base.errors import bad_value
-from krbench._base.isolation import seeded
+from krbench._base.isolation import interruptible, seeded
 from krbench._base.notes import say
 from krbench._base.random import generator
 from krbench._base.rows import Array, Indices
@@ -60,7 +60,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         codes = None if codes is None else _numbered(codes[order])
         frame, columns = encoder.frame(X).iloc[order], encoder.feature_columns
         train = Training(x[order], y[order], codes, frame, checked.kernel, ridge, columns=columns)
-        with seeded(train.seed):
+        with interruptible(), seeded(train.seed):
             fitted = estimator.fit(train)
         say(*encoder.notes, *getattr(fitted, "_notes", ()))
         self._predictor = Predictor(estimator, fitted, encoder, y.shape[1:])

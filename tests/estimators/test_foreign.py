@@ -82,6 +82,9 @@ def test_a_signal_that_a_fit_catches_still_stops_the_run(name, tmp_path, monkeyp
         try:
             with pytest.raises(raised):
                 plain.run(DATA, out=tmp_path, **settings)
+            Interrupted.calls = 3
+            with pytest.raises(raised):
+                kb.Regressor(settings["estimator"]).fit(np.eye(9), np.arange(9))
         finally:
             assert signal.signal(Interrupted.signal_number, previous) is handler
         assert list(kb.load(tmp_path).trial) == [0]
