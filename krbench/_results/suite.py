@@ -13,6 +13,7 @@ from krbench._results.frames import combine, to_arrow
 
 FILE = Path(__file__).with_name("reference.parquet")
 SIMULATED = ("elevators", "energy", "kin40k", "pumadyn32nm")
+_LARGEST_SHIPPED = {"realmlp": 1000}  # its next size would take four more hours
 
 _RECIPE = yaml.safe_load((bundled_dir() / "experiment" / "suite.yaml").read_text(encoding="utf-8"))
 _SWEPT = _RECIPE["hydra"]["sweeper"]["params"]
@@ -44,11 +45,12 @@ def sizes(name: str, table: pd.DataFrame) -> list[int]:
 
 
 def missing(table: pd.DataFrame) -> list[tuple[str, str, str, int]]:
-    """The kernel, estimator, set and n of each cell that lacks a trial."""
+    """The kernel, estimator, set and n of each cell that is to be shipped, and lacks a trial."""
     trials = table.groupby(["kernel", "estimator", "data.set", "n"])["trial"].nunique()
     whole = set(trials.index[trials == PROTOCOL["trials"]])
-    cells = [(name, n) for name in SETS for n in sizes(name, table)]
-    return [(*model, *cell) for model in MODELS for cell in cells if (*model, *cell) not in whole]
+    places = [(name, n) for name in SETS for n in sizes(name, table)]
+    cells = [(*model, *place) for model in MODELS for place in places]
+    return [c for c in cells if c not in whole and c[3] <= _LARGEST_SHIPPED.get(c[1], c[3])]
 
 
 def joined(shipped: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:

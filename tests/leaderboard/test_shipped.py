@@ -36,20 +36,20 @@ def test_the_file_is_small_current_and_says_how_it_was_made():
     assert all(each == [0, 1, 2, 3, 4] for each in trials)
 
 
-@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize(("name", "n"), [("autompg", 100), ("sacramento", 30)])
 @pytest.mark.parametrize(
     ("kernel", "estimator"),
     [each for each in suite.MODELS if each[1] not in ("realmlp", "xrfm")],
 )
-def test_a_shipped_cell_comes_out_again(name, kernel, estimator, with_data):
+def test_a_shipped_cell_comes_out_again(name, n, kernel, estimator, with_data):
     table = kb.reference().query("kernel == @kernel and estimator == @estimator and trial == 0")
-    if (rows := table[(table["data.set"] == name) & (table.n == 30)]).empty:
+    if (rows := table[(table["data.set"] == name) & (table.n == n)]).empty:
         pytest.skip("not shipped")
     if library := json.loads(rows.versions.iloc[0]).get("model"):
         pytest.importorskip(library.split()[0].replace("scikit-learn", "sklearn"))
         if version(library.split()[0]) != library.split()[1]:
             pytest.skip(f"shipped from {library}")
-    words = ["experiment=suite", f"data.set={name}", f"estimator={estimator}", "n=30", "trials=1"]
+    words = ["experiment=suite", f"data.set={name}", f"estimator={estimator}", f"n={n}", "trials=1"]
     (job,) = expand(words + [f"kernel={kernel}"] * (kernel != "none"), False, None).jobs
     again, scores = kb.run(build_experiment(job)), ["test_mse", "test_crps", "n_test"]
     assert again.data_digest[0] == rows.data_digest.iloc[0]
