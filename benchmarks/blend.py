@@ -37,6 +37,7 @@ def standing(rows):
     rows = rows.assign(model=(rows.kernel + " " + rows.estimator).str.removeprefix("none "))
     scores = ["test_mse", "test_nlpd", "coverage", "seconds"]
     means = rows.groupby(["n", "data.set", "model"])[scores].mean().unstack()
+    means = means[means.test_mse.blend.notna()]
     ratios = np.sqrt(means.test_mse.rdiv(means.test_mse.blend, axis=0)).drop(columns="blend")
     best, coverage = ratios.max(axis=1), means.coverage.blend.groupby("n")
     times = (means.seconds.blend / means.seconds.catboost).groupby("n")

@@ -22,7 +22,7 @@ COLUMNS = [
 ]
 NO_RANKS = "No data set has every model at one n, so there are no ranks. Filter the table."
 _RESAMPLES = 4000
-_LEAST_SETS = 6  # with fewer, winning on every one is no rarer than 5%
+LEAST_SETS = 6  # with fewer, winning on every one is no rarer than 5%
 
 
 def _interval(values: np.ndarray, step: float) -> np.ndarray:
@@ -47,8 +47,8 @@ def _interval(values: np.ndarray, step: float) -> np.ndarray:
 
 def _signed_rank_test(gaps: np.ndarray) -> tuple[float, float]:
     """Wilcoxon's p-value, and a number whose sign is that of the gaps' tendency."""
-    if len(gaps) < _LEAST_SETS or not gaps.any():
-        return 1.0 if len(gaps) >= _LEAST_SETS else np.nan, 0.0
+    if len(gaps) < LEAST_SETS or not gaps.any():
+        return 1.0 if len(gaps) >= LEAST_SETS else np.nan, 0.0
     gaps = np.nan_to_num(gaps)  # a failure is the largest gap, and SciPy wants it finite
     signed = np.sign(gaps[gaps != 0]) @ scipy.stats.rankdata(np.abs(gaps[gaps != 0]))
     return scipy.stats.wilcoxon(gaps).pvalue, signed

@@ -66,11 +66,10 @@ def against_time(board: Leaderboard, table: pd.DataFrame) -> Figure:
         title = f"n = {rows[0].n}, {counted([rows[0].sets], 'set')}"
         axes.set(title=title, xlabel="seconds a fit", ylabel=label)
         set_scale(axes.xaxis, [row.seconds for row in rows], name="log")
-        set_scale(axes.yaxis, [getattr(row, y) for row in rows], name="log")
+        set_scale(axes.yaxis, [getattr(row, y) for row in rows])
 
     caption = "Lower left is better. A hollow point's time may be another machine's."
-    caption += " The mean is left out."
-    # The mean would press all the others onto the axis.
+    caption += " The mean is off the scale."
     table = table[table["model"] != "mean"].replace(np.inf, np.nan)
     parts = grouped(table.itertuples(), lambda row: row.n)
     return _drawn(board, parts, panel, f"By {metric_name(board.overall.metric)} and time", caption)

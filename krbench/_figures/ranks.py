@@ -12,7 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from scipy.optimize import isotonic_regression
 
 from krbench._analysis.labels import counted, metric_name, span
-from krbench._analysis.ranks import Ranks
+from krbench._analysis.ranks import LEAST_SETS, Ranks
+from krbench._analysis.text import listed
 from krbench._figures import layout, style
 from krbench._figures.looks import Look, by_model
 from krbench._figures.scales import set_scale
@@ -22,7 +23,7 @@ _MOST_TICKS, _MOST_MODELS, _LEADERS, _LONGEST_NAME = 6, 16, 3, 30
 _DOTS: dict[str, Look] = {
     "best": {"marker": "*", "markersize": 11},
     "not told apart from {}": {"marker": "o", "markersize": 5},
-    "told apart": {"marker": "o", "markersize": 4, "markerfacecolor": "white"},
+    "told apart from {}": {"marker": "o", "markersize": 4, "markerfacecolor": "white"},
     "not tested": {"marker": "|", "markersize": 5},
 }
 
@@ -40,8 +41,11 @@ def _line(axes: Axes, rows: pd.DataFrame, name: str, look: Look, *, leads: bool)
     edges = rows["n"], rows[f"{name}_low"], rows[f"{name}_high"]
     if len(rows) == 1:
         axes.vlines(*edges, color=colour, linewidth=6, alpha=0.2)
-    elif leads:
+    elif leads and name == "rank" and rows["sets"].min() >= LEAST_SETS:
         axes.fill_between(*edges, color=colour, alpha=0.16, linewidth=0)
+    elif leads:  # few sets, or one extreme ratio, would make a band cover the panel
+        reach = (rows[name] - edges[1]).clip(0), (edges[2] - rows[name]).clip(0)
+        axes.errorbar(rows["n"], rows[name], reach, fmt="none", color=colour, capsize=3, lw=0.9)
     for row, n, value in zip(rows.itertuples(), rows["n"], rows[name], strict=True):
         axes.plot(n, value, color=colour, zorder=4, **_DOTS[_dot(row)])
 
@@ -61,7 +65,7 @@ def _name_lines(
 
 
 def draw(ranks: Ranks, stressed: Sequence[str] = ()) -> Figure:
-    """The leaders, any reference and the `stressed` have thick lines, and 95% bands."""
+    """The leaders, any reference and the `stressed` have thick lines, and 95% intervals."""
     table, names = ranks.shown, ranks.order
     standing = table.groupby("model")["rank"].mean().sort_values(kind="stable").index
     chosen = table["winner"] | table["model"].isin([ranks.reference, *stressed])
@@ -108,15 +112,17 @@ def draw(ranks: Ranks, stressed: Sequence[str] = ()) -> Figure:
         ]
 
     against, lone = ranks.reference or "the best", ranks.rows["n"][ranks.rows["sets"] == 1]
+    partly = [name for name, rows in table.groupby("model") if len(rows) < len(sets)]
     remarks = {
         f"Only the best {len(drawn)} models are drawn.": len(drawn) < len(names),
+        f"Not run at every n: {listed(partly)}.": partly,
         f"Ratios above {top:.2g} are cut off.": (ratios > top).any(),
         "A model is last where it failed, and then has no ratio.": table["failed"].any(),
         "‡ has imprecise results.": table["imprecise"].any(),
         f"Left out: n = {span(lone) if len(lone) else ''}, which only one data set has.": len(lone),
     }
     title = f"By {metric_name(ranks.metric)}: {counted([len(names)], 'model')}"
-    caption = "Higher up is better. Bands are the leaders' 95% intervals, over the data sets."
+    caption = "Higher up is better. Bands and bars are the leaders' 95% intervals over the sets."
     said = [text for text, holds in remarks.items() if holds]
     title += f" on {counted(sets, 'data set')}"
     return layout.draw([layout.Row(title, caption, said, len(labels), len(labels), paint, 4.4)])
