@@ -112,7 +112,7 @@ def draw(ranks: Ranks, stressed: Sequence[str] = ()) -> Figure:
         ]
 
     against, lone = ranks.reference or "the best", ranks.rows["n"][ranks.rows["sets"] == 1]
-    partly = [name for name, rows in table.groupby("model") if len(rows) < len(sets)]
+    partly = [str(name) for name, rows in table.groupby("model") if len(rows) < len(sets)]
     remarks = {
         f"Only the best {len(drawn)} models are drawn.": len(drawn) < len(names),
         f"Not run at every n: {listed(partly)}.": partly,
