@@ -9,7 +9,7 @@ run: install
 	$(BIN)/python -m krbench
 
 test: install
-	$(BIN)/python -m pytest -n auto --maxprocesses=4
+	$(BIN)/python -m pytest -n auto --maxprocesses=4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -30,6 +30,12 @@ def real_data():
     return _REAL_DATA
 
 
+@pytest.fixture
+def no_leaderboard_page(monkeypatch):
+    """With the shipped rows it takes ten seconds. CI draws it once, from the wheel."""
+    monkeypatch.setattr("krbench._report.leaderboard.as_page", lambda board: "")
+
+
 @pytest.fixture(autouse=True)
 def no_network(monkeypatch):
     """A test may download only from a server of its own."""

@@ -31,7 +31,7 @@ SMALLER = {
 
 
 @pytest.fixture
-def follow(tmp_path, monkeypatch, request):
+def follow(tmp_path, monkeypatch, request, no_leaderboard_page):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
 

@@ -57,7 +57,7 @@ def test_a_shipped_cell_comes_out_again(name, n, kernel, estimator, with_data):
     assert list(again[scores].iloc[0]) == expected, STALE
 
 
-def test_an_entered_model_alone_is_computed_and_ranked(with_data, tmp_path, capsys):
+def test_an_entered_model_alone_is_computed_and_ranked(with_data, no_leaderboard_page, capsys):
     table = kb.benchmark(BayesianRidge(), "mine", SETS, 30, out="runs")
     assert set(kb.load("runs").estimator) == set(table.estimator[table.entered]) == {"mine"}
     assert len(table) == 10 + len(kb.reference().query("n == 30 and `data.set` in @SETS"))
