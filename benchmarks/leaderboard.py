@@ -52,7 +52,7 @@ SECONDS = {
     "blend": (0.1, 0.15, 0.4, 2.1, 15),
     "catboost": (0.4, 0.7, 0.9, 1.5, 1.9),
     "lightgbm": (0.25, 0.65, 1.6, 7, 8.5),
-    "xrfm": (3, 4, 8, 45, 120),
+    "xrfm": (3, 4, 8, 51, 130),
     "realmlp": (5, 8, 18, 55),
 }
 
@@ -145,7 +145,8 @@ def main():
         return all(str(part) in names for part, names in zip(cell[1:], asked, strict=True))
 
     def price(cell):
-        return SECONDS[cell[1]][suite.PROTOCOL["n"].index(cell[3])], cell[3], *cell[:2]
+        seconds = SECONDS[cell.estimator][suite.PROTOCOL["n"].index(cell.n)]
+        return seconds, cell.n, cell.kernel, cell.estimator
 
     log.setLevel(logging.WARNING)
     LOCKS.mkdir(exist_ok=True)

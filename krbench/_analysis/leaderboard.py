@@ -89,12 +89,12 @@ class Leaderboard:
         present = set(self.table["data.set"])
         texts = [f"all of {', '.join(s for s in suite.SETS if s not in present)}"]
         texts *= len(present) < len(suite.SETS)
-        cells = [cell for cell in suite.missing(self.table) if cell[2] in present]
+        cells = [cell for cell in suite.missing(self.table) if cell.set in present]
         lacking: dict[tuple[int, str], list[str]] = {}
-        for same in grouped(cells, lambda cell: (*cell[:2], cell[3])):
+        for same in grouped(cells, lambda cell: (cell.kernel, cell.estimator, cell.n)):
             kernel, name, _, n = same[0]
             every = len(same) == sum(n in suite.sizes(each, self.table) for each in present)
-            where = "" if every else f" on {', '.join(cell[2] for cell in same)}"
+            where = "" if every else f" on {', '.join(cell.set for cell in same)}"
             lacking.setdefault((n, where), []).append(f"{kernel} {name}".removeprefix("none "))
         for alike in grouped(sorted(lacking), lambda key: (key[1], tuple(lacking[key]))):
             sizes, where = ", ".join(str(n) for n, _ in alike), alike[0][1]

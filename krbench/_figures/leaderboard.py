@@ -26,7 +26,7 @@ def _drawn(
     curves = {model.name: model.curve for model in board.models}
     by_curve = by_model(list(curves.values())).of
     looks: dict[str, Look] = {
-        name: by_curve[curves[name]] | {"linewidth": 0.9, "markersize": 4}
+        name: by_curve[curves[name]] | {"linewidth": 0.9, "markersize": 4, "label": name}
         | ({"linewidth": 2.6, "markersize": 8, "zorder": 3} if name in board.entered else {})
         for name in dict.fromkeys([*board.overall.order, *curves])
     }  # fmt: skip
@@ -34,7 +34,8 @@ def _drawn(
     def paint(panels: list[Axes]) -> layout.Entries:
         for axes, part in zip(panels, parts, strict=True):
             panel(axes, part, looks)
-        return [(Line2D([], [], **look), name) for name, look in looks.items()]
+        drawn = {line.get_label() for axes in panels for line in axes.lines}
+        return [(Line2D([], [], **look), name) for name, look in looks.items() if name in drawn]
 
     return layout.draw([layout.Row(title, caption, [], len(parts), min(len(parts), 3), paint)])
 
@@ -69,7 +70,7 @@ def against_time(board: Leaderboard, table: pd.DataFrame) -> Figure:
         set_scale(axes.yaxis, [getattr(row, y) for row in rows])
 
     caption = "Lower left is better. A hollow point's time may be another machine's."
-    caption += " The mean is off the scale."
+    caption += ' The baseline "mean" is left out.'  # it would squeeze the others, on both axes
     table = table[table["model"] != "mean"].replace(np.inf, np.nan)
     parts = grouped(table.itertuples(), lambda row: row.n)
     return _drawn(board, parts, panel, f"By {metric_name(board.overall.metric)} and time", caption)

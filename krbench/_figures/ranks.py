@@ -39,11 +39,10 @@ def _line(axes: Axes, rows: pd.DataFrame, name: str, look: Look, *, leads: bool)
     look = look | ({"linewidth": 2, "zorder": 3} if leads else {"linewidth": 0.9, "alpha": 0.7})
     axes.plot(rows["n"], rows[name], markevery=[], **look)
     edges = rows["n"], rows[f"{name}_low"], rows[f"{name}_high"]
-    if len(rows) == 1:
-        axes.vlines(*edges, color=colour, linewidth=6, alpha=0.2)
-    elif leads and name == "rank" and rows["sets"].min() >= LEAST_SETS:
+    # Few sets, or one extreme ratio, would make a band cover the panel.
+    if leads and name == "rank" and len(rows) > 1 and rows["sets"].min() >= LEAST_SETS:
         axes.fill_between(*edges, color=colour, alpha=0.16, linewidth=0)
-    elif leads:  # few sets, or one extreme ratio, would make a band cover the panel
+    elif leads or len(rows) == 1:
         reach = (rows[name] - edges[1]).clip(0), (edges[2] - rows[name]).clip(0)
         axes.errorbar(rows["n"], rows[name], reach, fmt="none", color=colour, capsize=3, lw=0.9)
     for row, n, value in zip(rows.itertuples(), rows["n"], rows[name], strict=True):

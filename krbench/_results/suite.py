@@ -1,7 +1,7 @@
 """The suite's protocol, as its recipe states it, and the rows that are shipped for it."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -30,6 +30,15 @@ PROTOCOL: dict[str, Any] = {
 }
 
 
+class Cell(NamedTuple):
+    """One model's trials on one set at one size."""
+
+    kernel: str
+    estimator: str
+    set: str
+    n: int
+
+
 def reference() -> pd.DataFrame:
     """The shipped results of the suite, as a table like any other, with a row for each trial.
 
@@ -44,13 +53,13 @@ def sizes(name: str, table: pd.DataFrame) -> list[int]:
     return [n for n in PROTOCOL["n"] if pd.isna(pool) or n <= pool]
 
 
-def missing(table: pd.DataFrame) -> list[tuple[str, str, str, int]]:
-    """The kernel, estimator, set and n of each cell that is to be shipped, and lacks a trial."""
+def missing(table: pd.DataFrame) -> list[Cell]:
+    """The cells that are to be shipped, and lack a trial."""
     trials = table.groupby(["kernel", "estimator", "data.set", "n"])["trial"].nunique()
     whole = set(trials.index[trials == PROTOCOL["trials"]])
     places = [(name, n) for name in SETS for n in sizes(name, table)]
-    cells = [(*model, *place) for model in MODELS for place in places]
-    return [c for c in cells if c not in whole and c[3] <= _LARGEST_SHIPPED.get(c[1], c[3])]
+    cells = [Cell(*model, *place) for model in MODELS for place in places]
+    return [c for c in cells if c not in whole and c.n <= _LARGEST_SHIPPED.get(c.estimator, c.n)]
 
 
 def joined(shipped: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:

@@ -62,7 +62,7 @@ def benchmark(
     ]
     if not experiments:
         raise bad_value("n", n, f"no pool of the sets {names} is so large.")
-    if gaps := sum(each in names and size in sizes for *_, each, size in suite.missing(shipped)):
+    if gaps := sum(cell.set in names and cell.n in sizes for cell in suite.missing(shipped)):
         text = f"The shipped rows lack {gaps} of these cells. `krbench leaderboard` says which."
         say(Note(text, warning=True))
     both = suite.joined(shipped, run(experiments, out).assign(estimator=name or model.name))
