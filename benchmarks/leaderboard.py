@@ -22,6 +22,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
@@ -41,6 +42,7 @@ from krbench._run.measuring import Measuring
 
 LOCKS = Path(tempfile.gettempdir()) / "krbench-leaderboard"
 FITTED = set()
+LARGEST = {"realmlp": 1000}  # its next size would take four more hours
 # Rough seconds of a fit at each of the suite's sizes. They only order the work.
 SECONDS = {
     "mean": (0, 0, 0, 0, 0),
@@ -57,10 +59,21 @@ SECONDS = {
 }
 
 
+class Cell(NamedTuple):
+    """One model's trials on one set at one size."""
+
+    kernel: str
+    estimator: str
+    set: str
+    n: int
+
+
 def processor():
+    """With its family, since virtual machines give one name to several generations."""
     with suppress(OSError):
-        if found := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
-            return found[1]
+        text = Path("/proc/cpuinfo").read_text()
+        if found := re.search(r"cpu family\s*: (\d+)\n.*\nmodel name\s*: (.*)", text):
+            return f"{found[2]}, family {found[1]}"
     return platform.processor() or platform.machine()
 
 
@@ -110,10 +123,19 @@ def cells_of(table):
     return list(table[["kernel", "estimator", "data.set", "n"]].itertuples(index=False, name=None))
 
 
+def missing():
+    table = shipped()
+    trials = Counter(cells_of(table))
+    places = [(name, n) for name in suite.SETS for n in suite.sizes(name, table)]
+    cells = [Cell(*model, *place) for model in suite.MODELS for place in places]
+    wanted = [cell for cell in cells if cell.n <= LARGEST.get(cell.estimator, cell.n)]
+    return [cell for cell in wanted if trials[cell] < suite.PROTOCOL["trials"]]
+
+
 def compute(cell):
     """Whether it went well. A cell that another process has, or has finished, is left alone."""
     with suppress(Timeout), FileLock(LOCKS / "-".join(map(str, cell)), timeout=0):
-        if cell not in suite.missing(shipped()):
+        if cell not in missing():
             return True
         start, (*model, n) = time.perf_counter(), cell
         # The mean goes first, at every size, and so tells which sizes the pool allows.
@@ -154,7 +176,7 @@ def main():
         if all(getattr(options, key) == parser.get_default(key) for key in known):
             parser.error(f"--forget needs a filter. To start afresh, delete {suite.FILE}")
         return save(lambda old: pd.Series([not chosen(c) for c in cells_of(old)], old.index, bool))
-    left = sorted(filter(chosen, suite.missing(shipped())), key=price)
+    left = sorted(filter(chosen, missing()), key=price)
     if options.list:
         for (_, n, kernel, estimator), sets in Counter(map(price, left)).items():
             print(f"{estimator} (kernel {kernel}) at n = {n}: {sets} sets")

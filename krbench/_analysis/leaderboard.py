@@ -48,7 +48,6 @@ class Leaderboard:
             if self.overall.reference in {None, *(model.name for model in own)}:
                 ranks = Ranks(own, metric, self.overall.reference)
                 self.ranks |= {title: ranks} if len(ranks.shown) else {}
-        self.notes += self._gaps()
 
     @property
     def rows(self) -> pd.DataFrame:
@@ -83,20 +82,3 @@ class Leaderboard:
             )
             self.notes.append(Note(text, warning=True))
         return kept
-
-    def _gaps(self) -> list[Note]:
-        """Every cell that was not computed, with the models that lack the same ones together."""
-        present = set(self.table["data.set"])
-        texts = [f"all of {', '.join(s for s in suite.SETS if s not in present)}"]
-        texts *= len(present) < len(suite.SETS)
-        cells = [cell for cell in suite.missing(self.table) if cell.set in present]
-        lacking: dict[tuple[int, str], list[str]] = {}
-        for same in grouped(cells, lambda cell: (cell.kernel, cell.estimator, cell.n)):
-            kernel, name, _, n = same[0]
-            every = len(same) == sum(n in suite.sizes(each, self.table) for each in present)
-            where = "" if every else f" on {', '.join(cell.set for cell in same)}"
-            lacking.setdefault((n, where), []).append(f"{kernel} {name}".removeprefix("none "))
-        for alike in grouped(sorted(lacking), lambda key: (key[1], tuple(lacking[key]))):
-            sizes, where = ", ".join(str(n) for n, _ in alike), alike[0][1]
-            texts.append(f"{', '.join(lacking[alike[0]])} at n = {sizes}{where}")
-        return [Note(f"Not computed: {'; '.join(texts)}.", warning=True)] * bool(texts)

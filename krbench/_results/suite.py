@@ -1,7 +1,7 @@
 """The suite's protocol, as its recipe states it, and the rows that are shipped for it."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -13,7 +13,6 @@ from krbench._results.frames import combine, to_arrow
 
 FILE = Path(__file__).with_name("reference.parquet")
 SIMULATED = ("elevators", "energy", "kin40k", "pumadyn32nm")
-_LARGEST_SHIPPED = {"realmlp": 1000}  # its next size would take four more hours
 
 _RECIPE = yaml.safe_load((bundled_dir() / "experiment" / "suite.yaml").read_text(encoding="utf-8"))
 _SWEPT = _RECIPE["hydra"]["sweeper"]["params"]
@@ -30,15 +29,6 @@ PROTOCOL: dict[str, Any] = {
 }
 
 
-class Cell(NamedTuple):
-    """One model's trials on one set at one size."""
-
-    kernel: str
-    estimator: str
-    set: str
-    n: int
-
-
 def reference() -> pd.DataFrame:
     """The shipped results of the suite, as a table like any other, with a row for each trial.
 
@@ -51,15 +41,6 @@ def sizes(name: str, table: pd.DataFrame) -> list[int]:
     """Those that the set's pool allows, as far as the table's rows tell."""
     pool = table["pool_rows"][table["data.set"] == name].min()
     return [n for n in PROTOCOL["n"] if pd.isna(pool) or n <= pool]
-
-
-def missing(table: pd.DataFrame) -> list[Cell]:
-    """The cells that are to be shipped, and lack a trial."""
-    trials = table.groupby(["kernel", "estimator", "data.set", "n"])["trial"].nunique()
-    whole = set(trials.index[trials == PROTOCOL["trials"]])
-    places = [(name, n) for name in SETS for n in sizes(name, table)]
-    cells = [Cell(*model, *place) for model in MODELS for place in places]
-    return [c for c in cells if c not in whole and c.n <= _LARGEST_SHIPPED.get(c.estimator, c.n)]
 
 
 def joined(shipped: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from krbench._base import checks, grid
 from krbench._base.errors import bad_value
-from krbench._base.notes import Note, say
 from krbench._results import suite
 from krbench._run.experiment import Experiment
 from krbench._run.runner import Folder, run
@@ -62,8 +61,5 @@ def benchmark(
     ]
     if not experiments:
         raise bad_value("n", n, f"no pool of the sets {names} is so large.")
-    if gaps := sum(cell.set in names and cell.n in sizes for cell in suite.missing(shipped)):
-        text = f"The shipped rows lack {gaps} of these cells. `krbench leaderboard` says which."
-        say(Note(text, warning=True))
     both = suite.joined(shipped, run(experiments, out).assign(estimator=name or model.name))
     return both[both["data.set"].isin(names) & both["n"].isin(sizes)].reset_index(drop=True)

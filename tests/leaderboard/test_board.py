@@ -43,7 +43,6 @@ def ship(monkeypatch, tmp_path, made={}):  # noqa: B006 (the rows are made once)
     monkeypatch.setattr(kb.data.UCI, "_read", read)
     monkeypatch.setattr(suite, "FILE", tmp_path / "shipped.parquet")
     monkeypatch.setattr(suite, "SETS", SETS)
-    monkeypatch.setattr(suite, "MODELS", [("none", "mean"), ("none", "ridge_cv")])
     if not made:
         rows = pd.concat([run(kb.estimators.Mean()), run(kb.estimators.RidgeCV())])
         origin = {"processor": "Abacus", "threads": 1, "versions": "{}", "command": "count"}
@@ -61,7 +60,7 @@ def test_the_verb_prints_and_writes_all_but_reads_no_folder_unasked(capsys):
     assert main(["leaderboard"]) == 0
     out = capsys.readouterr().out
     assert all(title in out for title in ("All sets", "Measured sets", "Simulated sets"))
-    assert "zero" not in out and "Not computed" not in out
+    assert "zero" not in out
     rows = pd.read_csv("runs/leaderboard.csv").query("model == 'ridge_cv' and n == 100")
     assert (list(rows.sets), set(rows["rank"])) == ([4, 2, 2], {1})
     assert r"ridge\_cv & \textbf{1.0" in Path("runs/leaderboard.tex").read_text()
@@ -71,10 +70,10 @@ def test_the_verb_prints_and_writes_all_but_reads_no_folder_unasked(capsys):
 
 def test_missing_cells_are_named_and_no_set_counts_for_some_models_only(ship):
     lacks = "estimator == 'ridge_cv' and n == 100 and `data.set` == 'pol'"
-    ship(lambda table: table.query(f"not ({lacks}) and `data.set` != 'energy'"))
+    ship(lambda table: table.query(f"not ({lacks})"))
     board = Leaderboard(None)
-    assert "Not computed: all of energy; ridge_cv at n = 100 on pol." in said(board)
-    assert board.overall.rows.groupby("n").sets.agg(set).to_dict() == {30: {3}, 100: {2}}
+    assert "some model was not run there: pol at n = 100" in said(board)
+    assert board.overall.rows.groupby("n").sets.agg(set).to_dict() == {30: {4}, 100: {3}}
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from importlib.metadata import version
+from itertools import product
 
 import pytest
 from sklearn.linear_model import BayesianRidge
@@ -30,10 +31,20 @@ def test_the_file_is_small_current_and_says_how_it_was_made():
     assert suite.FILE.stat().st_size < 2e6
     assert set(table.revision) == {REVISION}, STALE
     assert table[["processor", "threads", "versions", "command", "seconds"]].notna().all(axis=None)
-    assert set(zip(table.kernel, table.estimator, strict=True)) <= set(suite.MODELS)
-    assert set(table["data.set"]) <= set(suite.SETS) and set(table.n) <= set(suite.PROTOCOL["n"])
-    trials = table.groupby(["kernel", "estimator", "data.set", "n"]).trial.agg(sorted)
-    assert all(each == [0, 1, 2, 3, 4] for each in trials)
+
+
+def test_every_model_has_every_trial_that_each_pool_allows():
+    table = kb.reference()
+    pools = table.groupby("data.set").pool_rows.min()
+    expected = [
+        (kernel, estimator, name, n, trial, "ok")
+        for (kernel, estimator), name, n, trial in product(
+            suite.MODELS, suite.SETS, suite.PROTOCOL["n"], range(5)
+        )
+        if n <= pools[name] and (estimator, n) != ("realmlp", 3000)
+    ]
+    found = table[["kernel", "estimator", "data.set", "n", "trial", "status"]]
+    assert sorted(found.itertuples(index=False, name=None)) == sorted(expected)
 
 
 @pytest.mark.parametrize(("name", "n"), [("autompg", 100), ("sacramento", 30)])
@@ -43,8 +54,7 @@ def test_the_file_is_small_current_and_says_how_it_was_made():
 )
 def test_a_shipped_cell_comes_out_again(name, n, kernel, estimator, with_data):
     table = kb.reference().query("kernel == @kernel and estimator == @estimator and trial == 0")
-    if (rows := table[(table["data.set"] == name) & (table.n == n)]).empty:
-        pytest.skip("not shipped")
+    rows = table[(table["data.set"] == name) & (table.n == n)]
     if library := json.loads(rows.versions.iloc[0]).get("model"):
         pytest.importorskip(library.split()[0].replace("scikit-learn", "sklearn"))
         if version(library.split()[0]) != library.split()[1]:
