@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+EXTRAS ?= dev,joblib,submitit,bench
 
 .PHONY: run test lint install
 
@@ -21,5 +22,5 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --no-compile -c constraints.txt -e '.[dev,joblib,submitit,bench]'
+	$(BIN)/python -m pip install --no-compile -c constraints.txt -e '.[$(EXTRAS)]'
 	touch $@

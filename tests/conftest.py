@@ -1,5 +1,6 @@
 import gc
 import os
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,6 +21,20 @@ _REAL_DATA = Path(os.environ.pop("KRBENCH_DATA", _DEFAULT_DATA)).resolve()
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection walks all that torch and pandas have loaded
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bundled_files_are_composed_once():
+    """Hydra is slow. Only a test's own config folder, or the plugins, change between commands."""
+    from krbench._cli import expand  # not before the threads are set
+
+    afresh, once = expand.compose, cache(expand.compose)
+
+    def compose(folder, *words):
+        fixed = not folder and not any("hydra" in word for word in words)
+        return (once if fixed else afresh)(folder, *words)
+
+    expand.compose = compose
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from krbench._cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = {page.stem: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 NEED_REAL_DATA = ["README", "benchmark", "data"]
-# Commands that take minutes run smaller. The first pattern that matches adds its overrides.
+# Commands run smaller. The first pattern that matches adds its overrides.
 SMALLER = {
     "^ (list|leaderboard|compare|plot|report|--help)": "",
     "experiment=suite data=file": "n=30 estimator=tuned,mean kernel=rbf",
@@ -27,6 +27,7 @@ SMALLER = {
     "forecast": "pilot=100 n=[20,200] trials=1",
     r"^(?!.* '?n=)": "n=[20,40] trials=2",
     "data=mnist": "n=[20,40] trials=2",
+    "": "trials=2",
 }
 
 
@@ -47,7 +48,7 @@ def follow(tmp_path, monkeypatch, request, no_leaderboard_page):
             elif language == "python":
                 exec(code, names)
             for command in re.findall(r"^python -m krbench(.*?)(?:#.*)?$", code, re.MULTILINE):
-                more = next((SMALLER[each] for each in SMALLER if re.search(each, command)), "")
+                more = next(SMALLER[each] for each in SMALLER if re.search(each, command))
                 assert not main(shlex.split(f"{command} {more}")), command
 
     yield run_page
