@@ -42,7 +42,6 @@ from krbench._run.measuring import Measuring
 
 LOCKS = Path(tempfile.gettempdir()) / "krbench-leaderboard"
 FITTED = set()
-LARGEST = {"realmlp": 1000}  # its next size would take four more hours
 # Rough seconds of a fit at each of the suite's sizes. They only order the work.
 SECONDS = {
     "mean": (0, 0, 0, 0, 0),
@@ -55,7 +54,7 @@ SECONDS = {
     "catboost": (0.4, 0.7, 0.9, 1.5, 1.9),
     "lightgbm": (0.25, 0.65, 1.6, 7, 8.5),
     "xrfm": (3, 4, 8, 51, 130),
-    "realmlp": (5, 8, 18, 55),
+    "realmlp": (5, 8, 18, 55, 130),
 }
 
 
@@ -128,8 +127,7 @@ def missing():
     trials = Counter(cells_of(table))
     places = [(name, n) for name in suite.SETS for n in suite.sizes(name, table)]
     cells = [Cell(*model, *place) for model in suite.MODELS for place in places]
-    wanted = [cell for cell in cells if cell.n <= LARGEST.get(cell.estimator, cell.n)]
-    return [cell for cell in wanted if trials[cell] < suite.PROTOCOL["trials"]]
+    return [cell for cell in cells if trials[cell] < suite.PROTOCOL["trials"]]
 
 
 def compute(cell):

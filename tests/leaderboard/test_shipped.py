@@ -41,7 +41,7 @@ def test_every_model_has_every_trial_that_each_pool_allows():
         for (kernel, estimator), name, n, trial in product(
             suite.MODELS, suite.SETS, suite.PROTOCOL["n"], range(5)
         )
-        if n <= pools[name] and (estimator, n) != ("realmlp", 3000)
+        if n <= pools[name]
     ]
     found = table[["kernel", "estimator", "data.set", "n", "trial", "status"]]
     assert sorted(found.itertuples(index=False, name=None)) == sorted(expected)
