@@ -7,7 +7,7 @@ import pandas as pd
 from krbench._analysis.compare import models_with
 from krbench._analysis.labels import counted, grouped
 from krbench._analysis.ranks import COLUMNS, Ranks
-from krbench._analysis.text import listed
+from krbench._analysis.text import at_sizes, listed
 from krbench._base.errors import KrbenchError
 from krbench._base.notes import Note
 from krbench._results import store, suite
@@ -42,6 +42,8 @@ class Leaderboard:
         self.models = self.overall.compared.entrants
         self.entered = sorted({m.name for m in self.models if m.curve.rows["entered"].any()})
         self.ranks, self.notes = {"All sets": self.overall}, self.notes + self.overall.notes
+        if metric == "seconds":
+            self.notes += self._foreign_times()
         kinds = grouped(self.models, lambda model: model.data in suite.SIMULATED)
         for own in sorted(kinds, key=lambda own: own[0].data in suite.SIMULATED):
             title = "Simulated sets" if own[0].data in suite.SIMULATED else "Measured sets"
@@ -53,6 +55,12 @@ class Leaderboard:
     def rows(self) -> pd.DataFrame:
         parts = [ranks.shown.assign(over=title) for title, ranks in self.ranks.items()]
         return pd.concat(parts)[["over", *COLUMNS]]
+
+    def _foreign_times(self) -> list[Note]:
+        marks = [(model.name, model.values("elsewhere").any()) for model in self.models]
+        found = [(name, n) for name, marked in marks for n in marked.index[marked]]
+        text = f"Not known to be timed on the same machine as the others: {at_sizes(found)}."
+        return [Note(text, warning=True)] * bool(found)
 
     def _admitted(self, folder: Path | None) -> pd.DataFrame:
         """The folder's cells whose every trial met the very rows that the shipped models met."""

@@ -114,3 +114,6 @@ def test_an_entered_model_stands_out_and_foreign_times_are_marked(ship):
     marked = times(board).query("elsewhere")
     expected = {("mean", 30), ("zero (entered)", 30), ("zero (entered)", 100)}
     assert set(zip(marked.model, marked.n, strict=True)) == expected
+    by_time = said(Leaderboard(Path("runs"), "seconds"))
+    assert "as the others: mean at n = 30; zero (entered) at n = 30 to 100." in by_time
+    assert "same machine" not in said(board)
