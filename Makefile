@@ -2,7 +2,6 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS ?= dev,joblib,submitit,bench
 
 .PHONY: run test lint install
 
@@ -22,5 +21,5 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --no-compile -c constraints.txt -e '.[$(EXTRAS)]'
+	$(BIN)/python -m pip install --no-compile -c constraints.txt -e '.[dev,joblib,submitit,bench$(MORE_EXTRAS)]'
 	touch $@
